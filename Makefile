@@ -1,0 +1,119 @@
+# make             the library, the command and, where nvcc exists, the CUDA module
+# make setup       installs missing Debian or Ubuntu packages
+# make demo        runs the three main jobs, checked
+# make test        every test: plain, under ASan and UBSan, and under TSan
+# make check       the plain tests only; ONLY='gemm*' picks some
+# make lint        clang-format and clang-tidy; `make format` applies the first
+# make bench       the benchmark table; BENCH='--quick' passes options
+
+BUILD ?= build
+CFLAGS ?= -O2 -g
+WERROR ?= -Werror
+NVCC ?= $(firstword $(shell command -v nvcc) $(wildcard /usr/local/cuda/bin/nvcc))
+CUDA_ARCHS ?= 75 80 90
+
+# Tasks need a single-threaded BLAS, and OpenBLAS's thread count is process-wide. So libyoke holds
+# a hidden copy of the serial build, and the program's own BLAS keeps its threads.
+MULTIARCH := $(shell $(CC) -print-multiarch 2>/dev/null)
+BLAS_CFLAGS ?= -isystem /usr/include/$(MULTIARCH)/openblas-serial
+BLAS_LIBS ?= /usr/lib/$(MULTIARCH)/openblas-serial/libopenblas.a
+
+WARNINGS := -Wall -Wextra -Wpedantic -Wshadow -Wconversion -Wstrict-prototypes \
+            -Wmissing-prototypes -Wformat=2 -Wundef -Wvla -Wno-missing-field-initializers
+LANGUAGE := -std=c11 -D_GNU_SOURCE -Iinclude -I. $(BLAS_CFLAGS)
+SANITIZER := $(if $(SANITIZE),-fsanitize=$(SANITIZE) -fno-sanitize-recover=all)
+COMPILE := $(CC) $(LANGUAGE) $(WARNINGS) $(WERROR) -pthread -fPIC -fvisibility=hidden \
+           $(SANITIZER) $(CPPFLAGS) $(CFLAGS)
+LINK := $(CC) -pthread $(SANITIZER) $(CFLAGS) $(LDFLAGS)
+BESIDE := -L$(BUILD) -lyoke -Wl,-rpath,'$$ORIGIN'
+LIB_LIBS := $(BLAS_LIBS) -Wl,--exclude-libs,ALL -lhwloc -ldl -lm
+APP_LIBS := -lz -ljansson -lm
+
+sources = $(sort $(shell find $(1) -name '$(2)' 2>/dev/null))
+objects = $(patsubst %,$(BUILD)/obj/%.o,$(call sources,$(1),$(2)))
+LIB_OBJECTS := $(call objects,runtime kernels,*.c)
+CUDA_OBJECTS := $(call objects,runtime kernels,*.cu)
+IO_OBJECTS := $(call objects,apps/io,*.c)
+COMMAND_OBJECTS := $(call objects,apps/yoke,*.c)
+TEST_OBJECTS := $(call objects,tests,*.c)
+
+.PHONY: all cuda setup demo test check test-programs lint format clean
+.DELETE_ON_ERROR:
+
+all: $(BUILD)/libyoke.so $(BUILD)/yoke cuda
+
+# Every object waits for `setup` when both are asked for, so that `make -j setup test` works.
+$(BUILD)/obj/%.c.o: %.c | $(filter setup,$(MAKECMDGOALS))
+	@mkdir -p $(@D)
+	@echo "cc   $<"
+	@$(COMPILE) -MMD -MP -c $< -o $@
+
+$(BUILD)/libyoke.so: $(LIB_OBJECTS)
+	@echo "link $@"
+	@$(LINK) -shared -Wl,-soname,libyoke.so $^ $(LIB_LIBS) -o $@
+
+$(BUILD)/yoke: $(COMMAND_OBJECTS) $(IO_OBJECTS) $(BUILD)/libyoke.so
+	@echo "link $@"
+	@$(LINK) $(filter %.o,$^) $(BESIDE) $(APP_LIBS) -o $@
+
+# The tests reach inside the library, so they link its objects, and export them to the CUDA module.
+$(BUILD)/yoke-tests: $(TEST_OBJECTS) $(IO_OBJECTS) $(LIB_OBJECTS)
+	@echo "link $@"
+	@$(LINK) -rdynamic $^ $(LIB_LIBS) $(APP_LIBS) -lcmocka -o $@
+
+ifeq ($(NVCC),)
+cuda:
+	@echo "No nvcc: skipping the CUDA module. Yoke will use the cores and emulated GPUs."
+else
+CUDA_ROOT := $(abspath $(dir $(realpath $(NVCC)))..)
+NEWEST := $(lastword $(CUDA_ARCHS))
+GENCODE := $(foreach arch,$(CUDA_ARCHS),-gencode arch=compute_$(arch),code=sm_$(arch)) \
+           -gencode arch=compute_$(NEWEST),code=compute_$(NEWEST)
+CUDA_LIBS := -lcublas -Xlinker -rpath='$$ORIGIN:$(CUDA_ROOT)/lib64'
+
+cuda: $(BUILD)/libyoke_cuda.so
+
+$(BUILD)/obj/%.cu.o: %.cu | $(filter setup,$(MAKECMDGOALS))
+	@mkdir -p $(@D)
+	@echo "nvcc $<"
+	@$(NVCC) -std=c++17 -O3 -lineinfo $(GENCODE) -Iinclude -I. $(if $(WERROR),-Werror all-warnings) \
+	    -Xcompiler -fPIC,-fvisibility=hidden,-Wall,-Wextra,-Wno-missing-field-initializers \
+	    -MMD -MP -c $< -o $@
+
+$(BUILD)/libyoke_cuda.so: $(CUDA_OBJECTS) $(BUILD)/libyoke.so
+	@echo "link $@"
+	@$(NVCC) -shared $(GENCODE) $(CUDA_OBJECTS) -L$(BUILD) -lyoke $(CUDA_LIBS) -o $@
+endif
+
+setup:
+	@scripts/setup
+
+demo: all
+	@scripts/demo $(BUILD)/yoke
+
+test-programs: $(BUILD)/yoke $(BUILD)/yoke-tests
+
+test: all test-programs
+	@$(MAKE) --no-print-directory BUILD=$(BUILD)/asan SANITIZE=address,undefined test-programs
+	@$(MAKE) --no-print-directory BUILD=$(BUILD)/tsan SANITIZE=thread test-programs
+	@scripts/test '$(ONLY)' $(BUILD) $(BUILD)/asan $(BUILD)/tsan
+
+check: test-programs
+	@scripts/test '$(ONLY)' $(BUILD)
+
+FOLDERS := include runtime kernels apps tests
+CODE := $(foreach kind,*.c *.h *.inc *.cu *.cuh,$(call sources,$(FOLDERS),$(kind)))
+
+lint:
+	@clang-format --dry-run --Werror $(CODE)
+	@printf '%s\n' $(filter %.c,$(CODE)) | \
+	    xargs -P "$$(nproc)" -I{} clang-tidy --quiet {} -- $(LANGUAGE) -fno-caret-diagnostics
+	@echo "lint: clean"
+
+format:
+	@clang-format -i $(CODE)
+
+clean:
+	rm -rf $(BUILD)
+
+-include $(call sources,$(BUILD)/obj,*.d)

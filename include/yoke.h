@@ -1,0 +1,240 @@
+/* Yoke runs one job on a machine's cores and GPUs together, from ordinary memory.
+ *
+ * This header is the runtime: devices, jobs and kept data. The built-in operations, which use
+ * nothing but what is declared here, are in yoke_dense.h and yoke_graph.h.
+ *
+ * Any thread may call any function, several at once, except where a comment says otherwise. */
+#ifndef YOKE_H
+#define YOKE_H
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+#define YOKE_VERSION "0.1.0"
+#define YOKE_API __attribute__((visibility("default")))
+
+/* ---- Errors ---------------------------------------------------------------------------------- */
+
+typedef enum yoke_status {
+    YOKE_OK,
+    YOKE_INVALID,       /* a bad argument, setting or input */
+    YOKE_NO_MEMORY,     /* the host is out of memory */
+    YOKE_SYSTEM,        /* the operating system refused something */
+    YOKE_NO_DEVICE,     /* a device that was asked for is absent */
+    YOKE_DEVICE_FAILED, /* a GPU failed, and its work or data could not be recovered */
+    YOKE_KERNEL_FAILED  /* for kernels to return */
+} yoke_status;
+
+/* One line on the last failure in this thread. */
+YOKE_API const char *yoke_error(void);
+
+/* Sets this thread's message and returns `status`. The arguments may include yoke_error(). */
+YOKE_API yoke_status yoke_fail(yoke_status status, const char *format, ...)
+    __attribute__((format(printf, 2, 3)));
+
+/* Passes a failure up to the caller. */
+#define YOKE_TRY(call)                                                                             \
+    do {                                                                                           \
+        yoke_status yoke_tried = (call);                                                           \
+        if (yoke_tried != YOKE_OK)                                                                 \
+            return yoke_tried;                                                                     \
+    } while (0)
+
+/* ---- The runtime ----------------------------------------------------------------------------- */
+
+typedef struct yoke_runtime yoke_runtime;
+
+typedef struct yoke_setting {
+    const char *name, *value; /* such as "devices", "cpu,emu" */
+} yoke_setting;
+
+/* Starts a runtime. `settings` is NULL or ends with a NULL name. A setting left out, or with a
+ * NULL value, comes from its environment variable, or else has its default. */
+YOKE_API yoke_status yoke_open(yoke_runtime **runtime, const yoke_setting *settings);
+
+/* Stops a runtime that no other thread is using. Data still kept is discarded. NULL is allowed. */
+YOKE_API void yoke_close(yoke_runtime *runtime);
+
+/* Changes the "policy" setting for jobs that start from now on. */
+YOKE_API yoke_status yoke_set_policy(yoke_runtime *runtime, const char *policy);
+
+typedef struct yoke_setting_info {
+    const char *name, *variable, *argument, *help; /* "policy", "YOKE_POLICY", "NAME", ... */
+} yoke_setting_info;
+
+/* Describes the settings, from index 0 until it returns NULL. */
+YOKE_API const yoke_setting_info *yoke_describe_setting(int index);
+
+/* Seconds on a monotonic clock. */
+YOKE_API double yoke_now(void);
+
+/* ---- Devices --------------------------------------------------------------------------------- */
+
+/* CUDA takes a few tenths of a second to start, so by default Yoke starts it in the background
+ * once there has been enough work to repay that. These start it now; the second also waits. */
+YOKE_API void yoke_start_devices(yoke_runtime *runtime);
+YOKE_API void yoke_wait_devices(yoke_runtime *runtime);
+
+typedef struct yoke_device_info {
+    char name[16];    /* "cpu", "cuda0", "emu1" */
+    const char *kind; /* "cpu", "cuda" or "emu" */
+    char model[96];
+    int units;      /* workers, or a GPU's SMs in use */
+    int numa_nodes; /* the nodes that the workers span; 1 for a GPU */
+    int numa_node;  /* the node nearest a GPU; -1 for the cores, or if unknown */
+    size_t memory;  /* bytes that Yoke may use there */
+    bool allowed;   /* false if the settings keep compute tasks off it */
+    bool failed;    /* it failed, and is no longer used */
+    char failure[160];
+
+    /* Totals since yoke_open or yoke_reset_counters. */
+    double share; /* fraction of all the work, with jobs weighted by their cost */
+    int64_t tasks;
+    double busy_seconds;         /* in kernels; for the cores, the mean over workers */
+    int64_t bytes_in, bytes_out; /* over a GPU's link */
+} yoke_device_info;
+
+/* The devices started so far. Device 0 is the cores. */
+YOKE_API int yoke_device_count(yoke_runtime *runtime);
+YOKE_API yoke_status yoke_describe_device(yoke_runtime *runtime, int index, yoke_device_info *info);
+YOKE_API void yoke_reset_counters(yoke_runtime *runtime);
+
+/* Why CUDA GPUs are not in use, or NULL if they are. */
+YOKE_API const char *yoke_why_no_cuda(yoke_runtime *runtime);
+
+/* ---- Jobs ------------------------------------------------------------------------------------ */
+
+#define YOKE_MAX_OPERANDS 8
+
+/* A job's items form a line along I, or a grid along I and J. Yoke cuts them into tasks. K is the
+ * axis of steps: on a GPU, a task may be run as several calls that cover K in order, while its
+ * outputs stay in place. On the cores a task always covers the whole of K. */
+typedef enum yoke_axis { YOKE_WHOLE, YOKE_I, YOKE_J, YOKE_K } yoke_axis;
+
+typedef enum yoke_access {
+    YOKE_READ = 1,
+    YOKE_WRITE = 2,  /* a task need not see the old values, and must set every element */
+    YOKE_UPDATE = 3, /* read and write */
+    YOKE_REDUCE = 4  /* tasks add to private zeroed copies, which `combine` adds to the data */
+} yoke_access;
+
+/* An array in host memory, in columns: element (r, c) is at index r + c * stride.
+ *
+ * A dimension that follows an axis is as long as the job's range there, and a task touches only
+ * its own interval of it. Written operands follow every axis along which there are several items,
+ * and never K. Reduced operands follow none. */
+typedef struct yoke_operand {
+    const void *data; /* written through, unless the access is YOKE_READ */
+    yoke_access access;
+    size_t size;          /* bytes in one element */
+    yoke_axis follows[2]; /* for rows, then columns */
+    int64_t extent[2];    /* rows and columns, where they follow no axis */
+    int64_t stride;       /* 0: columns are adjacent, and extent[1] = 0 means one column */
+    void (*combine)(void *into, const void *from, int64_t count);
+} yoke_operand;
+
+/* What a task touches of one operand, in the memory of the device that runs it. */
+typedef struct yoke_part {
+    void *data;     /* the part's first element, not the operand's */
+    int64_t stride; /* elements between columns; on a GPU it may differ from the operand's */
+} yoke_part;
+
+typedef struct yoke_task {
+    int64_t begin[3], end[3]; /* along I, J and K */
+    yoke_part part[YOKE_MAX_OPERANDS];
+    void *arg;
+    void *scratch; /* see yoke_job */
+    yoke_runtime *runtime;
+
+    /* Set for GPU functions only. */
+    void *stream; /* the cudaStream_t to queue all work on; there is no need to wait for it */
+    void *blas;   /* a cublasHandle_t bound to that stream */
+    int sms;      /* how many SMs the stream may use */
+} yoke_task;
+
+/* Any status but YOKE_OK fails the job and reaches its caller, with the message of yoke_fail. */
+typedef yoke_status (*yoke_kernel)(const yoke_task *task);
+
+/* A rough account of a whole job, from which Yoke predicts its first run. The slowest of these
+ * terms counts. Later runs correct the prediction by what was measured. */
+typedef struct yoke_cost {
+    double flops64, flops32; /* floating-point operations in dense, vectorised code */
+    double bytes;            /* traffic to the device's main memory */
+    double ops;              /* irregular work: about 1 ns each on a core, 0.1 ns on an SM */
+} yoke_cost;
+
+typedef struct yoke_job {
+    const char *name; /* for messages; jobs of one name share what Yoke learns of their speed */
+
+    yoke_kernel cpu; /* emulated GPUs run this too, in their own memory */
+    yoke_kernel gpu;
+    const char *gpu_symbol; /* instead of `gpu`: a function's name in Yoke's CUDA module */
+    void *arg;
+
+    /* Items along I and J, and the length of K. J and K may be left 0 if no operand follows them.
+     */
+    int64_t range[3];
+    int64_t grain[3];      /* cuts fall on multiples of these; 0 means 1 */
+    const double *weights; /* for uneven items on a line: range[0] + 1 running totals, from 0 */
+
+    yoke_operand operands[YOKE_MAX_OPERANDS]; /* up to the first whose access is 0 */
+
+    /* Bytes of task->scratch. The CPU function's is zeroed when first handed out, and passes from
+     * task to task as they leave it. The GPU function's is device memory with any contents, and
+     * lasts through one task's steps. */
+    size_t cpu_scratch, gpu_scratch;
+
+    yoke_cost cost;
+    yoke_cost gpu_cost; /* if the GPU function's differs */
+    bool fans_out;      /* one item, whose CPU function spreads over the cores with yoke_for */
+} yoke_job;
+
+/* Runs a job to its end. The calling thread works too. After a failure other than YOKE_INVALID
+ * the job's outputs hold unspecified values. */
+YOKE_API yoke_status yoke_run(yoke_runtime *runtime, const yoke_job *job);
+
+/* Calls body(arg, index) for each index below `count`, on the cores, and waits. An index should be
+ * worth a few microseconds at least. CPU functions may call this, and so may `body`. */
+YOKE_API void yoke_for(yoke_runtime *runtime, int64_t count, void (*body)(void *, int64_t),
+                       void *arg);
+
+/* How many workers the cores have. */
+YOKE_API int yoke_workers(yoke_runtime *runtime);
+
+/* ---- Data that stays on the GPUs ------------------------------------------------------------- */
+
+/* A call on plain memory leaves nothing behind on a GPU. A handle lifts that rule for one array:
+ * operands that lie inside it stay on the GPUs between jobs, and results written there stay on the
+ * GPU that made them. While the handle exists, the host may touch the array only between
+ * yoke_acquire and yoke_release, and must not free it. */
+typedef struct yoke_data yoke_data;
+
+/* Keeps `cols` columns of `rows` elements of `size` bytes, `stride` elements apart (0: adjacent).
+ * For a row-major matrix, swap rows and columns. */
+YOKE_API yoke_status yoke_keep(yoke_runtime *runtime, const void *array, size_t size, int64_t rows,
+                               int64_t cols, int64_t stride, yoke_data **data);
+
+/* Lends the array to the host. YOKE_READ and YOKE_UPDATE first bring it up to date; YOKE_WRITE and
+ * YOKE_UPDATE drop the GPUs' copies. Until yoke_release, jobs that would clash are refused. */
+YOKE_API yoke_status yoke_acquire(yoke_data *data, yoke_access access);
+YOKE_API void yoke_release(yoke_data *data);
+
+/* Both end a handle that no job is using; NULL is allowed. The first brings the array up to date.
+ * The second does not, so what jobs wrote may be missing. */
+YOKE_API yoke_status yoke_drop(yoke_data *data);
+YOKE_API void yoke_discard(yoke_data *data);
+
+/* Pins memory, so that GPUs reach it with no copy by the cores. Yoke also recognises memory pinned
+ * through CUDA. Unpin before freeing. Waits for the devices; with no GPU it does nothing. */
+YOKE_API yoke_status yoke_pin(yoke_runtime *runtime, const void *memory, size_t bytes);
+YOKE_API void yoke_unpin(yoke_runtime *runtime, const void *memory);
+
+#ifdef __cplusplus
+}
+#endif
+#endif

@@ -1,0 +1,57 @@
+/* Dense operations, with the arguments and the meaning that CBLAS gives them.
+ *
+ * Scalars are passed by address, in the operation's type. With beta = 0 the output is never read,
+ * and with alpha = 0 the inputs are not. Sizes may be 0. Each size, stride and leading dimension
+ * must be below 2^31; their products need not be. An output must not overlap an input. */
+#ifndef YOKE_DENSE_H
+#define YOKE_DENSE_H
+
+#include "yoke.h"
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+/* float, double, and their complex forms */
+typedef enum yoke_type { YOKE_S, YOKE_D, YOKE_C, YOKE_Z } yoke_type;
+
+/* The values are those of CBLAS. */
+typedef enum yoke_layout { YOKE_ROW_MAJOR = 101, YOKE_COL_MAJOR = 102 } yoke_layout;
+typedef enum yoke_op { YOKE_NO_TRANS = 111, YOKE_TRANS = 112, YOKE_CONJ_TRANS = 113 } yoke_op;
+
+static inline bool yoke_type_is_complex(yoke_type type) {
+    return type == YOKE_C || type == YOKE_Z;
+}
+
+static inline bool yoke_type_is_single(yoke_type type) {
+    return type == YOKE_S || type == YOKE_C;
+}
+
+static inline size_t yoke_type_size(yoke_type type) {
+    return (yoke_type_is_single(type) ? sizeof(float) : sizeof(double)) *
+           (yoke_type_is_complex(type) ? 2 : 1);
+}
+
+/* C = alpha op(A) op(B) + beta C, where C is m x n and the inner size is k. */
+YOKE_API yoke_status yoke_gemm(yoke_runtime *runtime, yoke_type type, yoke_layout layout,
+                               yoke_op op_a, yoke_op op_b, int64_t m, int64_t n, int64_t k,
+                               const void *alpha, const void *a, int64_t lda, const void *b,
+                               int64_t ldb, const void *beta, void *c, int64_t ldc);
+
+/* y = alpha op(A) x + beta y, where A is m x n. A negative stride runs from the far end. As in
+ * BLAS, y is left alone if m or n is 0. */
+YOKE_API yoke_status yoke_matvec(yoke_runtime *runtime, yoke_type type, yoke_layout layout,
+                                 yoke_op op, int64_t m, int64_t n, const void *alpha, const void *a,
+                                 int64_t lda, const void *x, int64_t incx, const void *beta,
+                                 void *y, int64_t incy);
+
+/* B = op(A), where A is m x n and `op` is YOKE_TRANS or YOKE_CONJ_TRANS. A square matrix may be
+ * transposed in place, with b == a and ldb == lda. */
+YOKE_API yoke_status yoke_transpose(yoke_runtime *runtime, yoke_type type, yoke_layout layout,
+                                    yoke_op op, int64_t m, int64_t n, const void *a, int64_t lda,
+                                    void *b, int64_t ldb);
+
+#ifdef __cplusplus
+}
+#endif
+#endif

@@ -1,0 +1,63 @@
+/* What every test file shares: registration, seeded random numbers, and runtimes to test on. */
+#ifndef TESTS_HARNESS_H
+#define TESTS_HARNESS_H
+
+#include <setjmp.h>
+#include <stdarg.h>
+#include <stddef.h>
+#include <stdint.h>
+
+#include <cmocka.h>
+
+#include "yoke.h"
+
+void register_test(const char *name, CMUnitTestFunction function);
+
+/* Defines a test. Its name starts with its subject, so that a pattern can pick a group. */
+#define TEST(name)                                                                                 \
+    static void name(void **state);                                                                \
+    __attribute__((constructor)) static void register_##name(void) {                               \
+        register_test(#name, name);                                                                \
+    }                                                                                              \
+    static void name(__attribute__((unused)) void **state)
+
+/* cmocka's failures never return, which its header does not tell the compiler or the analyser. */
+#define FAIL(...)                                                                                  \
+    do {                                                                                           \
+        fail_msg(__VA_ARGS__);                                                                     \
+        __builtin_unreachable();                                                                   \
+    } while (0)
+
+#define assert_ok(call)                                                                            \
+    do {                                                                                           \
+        if ((call) != YOKE_OK)                                                                     \
+            FAIL("%s: %s", #call, yoke_error());                                                   \
+    } while (0)
+
+/* Asserts a failure's status, and that its message holds `words`. */
+void assert_refused(yoke_status status, yoke_status expected, const char *words);
+
+/* Zeroed memory, or the test fails. */
+void *allocate(size_t bytes) __attribute__((malloc, returns_nonnull));
+
+uint64_t random_next(uint64_t *seed);
+int64_t random_between(uint64_t *seed, int64_t low, int64_t high); /* both ends included */
+
+/* "emu", or "cuda0" when YOKE_TEST_GPU is "cuda". */
+const char *test_gpu(void);
+
+/* Opens the cores and `gpus` of test_gpu(). `gpu_memory` may be NULL. */
+yoke_runtime *open_runtime(int gpus, const char *policy, const char *gpu_memory);
+
+yoke_device_info device_info(yoke_runtime *runtime, int device);
+
+/* Runs `body` under every policy with 0, 1 and 2 GPUs, with another seed each time. */
+void on_every_machine(const char *gpu_memory, void (*body)(yoke_runtime *runtime, uint64_t seed));
+
+/* The folder of this test program, which also holds the `yoke` command built the same way. */
+const char *build_folder(void);
+
+/* The path of a file in ../shared/data, until the next call. Skips the test if there is none. */
+const char *shared_file(const char *name);
+
+#endif
