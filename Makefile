@@ -69,7 +69,7 @@ CUDA_ROOT := $(abspath $(dir $(realpath $(NVCC)))..)
 NEWEST := $(lastword $(CUDA_ARCHS))
 GENCODE := $(foreach arch,$(CUDA_ARCHS),-gencode arch=compute_$(arch),code=sm_$(arch)) \
            -gencode arch=compute_$(NEWEST),code=compute_$(NEWEST)
-CUDA_LIBS := -lcublas -Xlinker -rpath='$$ORIGIN:$(CUDA_ROOT)/lib64'
+CUDA_LIBS := -lcublas -L$(CUDA_ROOT)/lib64/stubs -lcuda -Xlinker -rpath='$$ORIGIN:$(CUDA_ROOT)/lib64'
 
 cuda: $(BUILD)/libyoke_cuda.so
 

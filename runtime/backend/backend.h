@@ -1,0 +1,83 @@
+/* What the runtime needs of a device. Caching, pipelining and recovery sit above this table.
+ *
+ * Work goes into queues, each of which runs in order and alongside the others. The runtime orders
+ * work across queues itself, by polling marks, so no queue ever waits for another. */
+#ifndef RUNTIME_BACKEND_H
+#define RUNTIME_BACKEND_H
+
+#include "yoke.h"
+
+/* Two lanes for kernels, so that one fills the SMs that the other's last blocks leave idle. */
+enum { QUEUE_UP, QUEUE_DOWN, QUEUE_LANE, LANES = 2, QUEUES = QUEUE_LANE + LANES };
+
+/* The most marks that may be unreached in one queue. */
+enum { MAX_MARKS = 128 };
+
+/* What a device is, and its speeds as far as they can be read off the hardware. */
+struct specs {
+    char model[96];
+    char pci_id[16]; /* "0000:3b:00.0", or empty */
+    int units;
+    size_t memory;
+    yoke_cost rate;  /* of each kind of work, per second */
+    double up, down; /* bytes per second over the link, one direction at a time */
+    double latency;  /* seconds from queueing a small operation to seeing its mark */
+};
+
+struct unit_options {
+    int index;
+    int sms;          /* 0: all */
+    int64_t fault_at; /* emu: the operation that fails, counting from 1; 0: none */
+};
+
+/* `lines` runs of `width` bytes, with a pitch between runs on each side. */
+struct move {
+    char *to;
+    const char *from;
+    size_t to_pitch, from_pitch, width, lines;
+};
+
+enum memory_kind { MEMORY_PAGEABLE, MEMORY_PINNED, MEMORY_DEVICE };
+
+typedef void (*task_function)(yoke_task *task);
+
+/* `unit` is one opened device. One thread at a time uses its queues; any thread may call the
+ * rest. YOKE_DEVICE_FAILED from any function means that the device is lost. */
+struct backend {
+    const char *kind;
+    bool runs_cpu_functions;
+
+    yoke_status (*open)(const struct unit_options *options, void **unit, struct specs *specs);
+    void (*close)(void *unit);
+
+    /* Memory is usable at once, and may be released as soon as no queued work needs it. */
+    yoke_status (*allocate)(void *unit, size_t bytes, void **memory);
+    void (*release)(void *unit, void *memory);
+
+    /* The host's side of a copy must be pinned. */
+    yoke_status (*pin)(void *unit, const void *memory, size_t bytes);
+    void (*unpin)(void *unit, const void *memory);
+    enum memory_kind (*classify)(void *unit, const void *memory, size_t bytes);
+
+    yoke_status (*copy)(void *unit, int queue, const struct move *move);
+    yoke_status (*zero)(void *unit, int queue, void *memory, size_t bytes);
+    /* Calls `function`, now or when its turn comes. `task` must last until a later mark. */
+    yoke_status (*launch)(void *unit, int queue, task_function function, yoke_task *task);
+
+    /* A queue's marks count up from 1. `poll` gives the last one that the queue has reached. */
+    yoke_status (*record)(void *unit, int queue, uint64_t *mark);
+    yoke_status (*poll)(void *unit, int queue, uint64_t *reached);
+    /* Returns once nothing queued can touch the host any more, on a lost device too. */
+    void (*wait)(void *unit);
+};
+
+extern const struct backend cpu_backend, emu_backend;
+
+/* What libyoke_cuda.so exports, under a name that changes with every release. */
+struct cuda_module {
+    struct backend backend;
+    yoke_status (*count)(int *gpus);
+};
+#define CUDA_MODULE yoke_cuda_module_0_1
+
+#endif

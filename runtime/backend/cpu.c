@@ -1,0 +1,106 @@
+/* The cores as a backend: everything happens at once, in place, on the calling thread. Unlike the
+ * other backends, it lets any number of threads launch together. */
+#include "runtime/backend/backend.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+#include "runtime/support.h"
+
+struct cpu {
+    uint64_t marks[QUEUES];
+};
+
+/* One core's speeds while all cores work. The AVX-512 figure is OpenBLAS on Sapphire Rapids, and
+ * the AVX2 figure on Zen 3. A core streams about 10 GB/s on both. */
+static yoke_cost core_rate(void) {
+    double flops = 12e9;
+#ifdef __x86_64__
+    flops = __builtin_cpu_supports("avx512f") ? 55e9
+            : __builtin_cpu_supports("avx2")  ? 35e9
+                                              : flops;
+#endif
+    return (yoke_cost){.flops64 = flops, .flops32 = 2 * flops, .bytes = 10e9, .ops = 1e9};
+}
+
+static yoke_status cpu_open(const struct unit_options *options, void **unit, struct specs *specs) {
+    (void)options;
+    *specs = (struct specs){.units = 1, .rate = core_rate()};
+    *unit = calloc(1, sizeof(struct cpu));
+    return *unit ? YOKE_OK : out_of_memory();
+}
+
+static yoke_status cpu_allocate(void *unit, size_t bytes, void **memory) {
+    (void)unit;
+    return posix_memalign(memory, 256, bytes) == 0 ? YOKE_OK : out_of_memory();
+}
+
+static void cpu_release(void *unit, void *memory) {
+    (void)unit;
+    free(memory);
+}
+
+static yoke_status cpu_pin(void *unit, const void *memory, size_t bytes) {
+    (void)unit, (void)memory, (void)bytes;
+    return YOKE_OK;
+}
+
+static void cpu_unpin(void *unit, const void *memory) {
+    (void)unit, (void)memory;
+}
+
+static enum memory_kind cpu_classify(void *unit, const void *memory, size_t bytes) {
+    (void)unit, (void)memory, (void)bytes;
+    return MEMORY_PINNED; /* the cores reach all of it directly */
+}
+
+static yoke_status cpu_copy(void *unit, int queue, const struct move *move) {
+    (void)unit, (void)queue;
+    for (size_t line = 0; line < move->lines; line++)
+        memcpy(move->to + line * move->to_pitch, move->from + line * move->from_pitch, move->width);
+    return YOKE_OK;
+}
+
+static yoke_status cpu_zero(void *unit, int queue, void *memory, size_t bytes) {
+    (void)unit, (void)queue;
+    memset(memory, 0, bytes);
+    return YOKE_OK;
+}
+
+static yoke_status cpu_launch(void *unit, int queue, task_function function, yoke_task *task) {
+    (void)unit, (void)queue;
+    function(task);
+    return YOKE_OK;
+}
+
+static yoke_status cpu_record(void *unit, int queue, uint64_t *mark) {
+    *mark = ++((struct cpu *)unit)->marks[queue];
+    return YOKE_OK;
+}
+
+static yoke_status cpu_poll(void *unit, int queue, uint64_t *reached) {
+    *reached = ((struct cpu *)unit)->marks[queue];
+    return YOKE_OK;
+}
+
+static void cpu_wait(void *unit) {
+    (void)unit;
+}
+
+const struct backend cpu_backend = {
+    .kind = "cpu",
+    .runs_cpu_functions = true,
+    .open = cpu_open,
+    .close = free,
+    .allocate = cpu_allocate,
+    .release = cpu_release,
+    .pin = cpu_pin,
+    .unpin = cpu_unpin,
+    .classify = cpu_classify,
+    .copy = cpu_copy,
+    .zero = cpu_zero,
+    .launch = cpu_launch,
+    .record = cpu_record,
+    .poll = cpu_poll,
+    .wait = cpu_wait,
+};

@@ -1,0 +1,289 @@
+/* An NVIDIA GPU as a backend: a queue is a stream, and a mark is an event. */
+#include <algorithm>
+#include <cstdio>
+#include <new>
+
+#include "runtime/backend/backend.h"
+#include "runtime/backend/cuda_context.cuh"
+
+namespace {
+
+struct Queue {
+    cudaStream_t stream;
+    cublasHandle_t blas; /* lanes only; one each, so that each has its own workspace */
+    cudaEvent_t events[MAX_MARKS];
+    uint64_t recorded, reached;
+};
+
+struct Gpu {
+    Context context;
+    Queue queues[QUEUES];
+    cudaMemPool_t pool;   /* cudaFree would wait for every kernel; a pool never does */
+    cudaStream_t account; /* orders the pool's operations, and is otherwise idle */
+    size_t max_pitch;
+};
+
+/* Every entry point starts with this. */
+#define ENTER(unit)                                                                                \
+    Gpu *gpu = static_cast<Gpu *>(unit);                                                           \
+    Current current(gpu->context)
+
+yoke_status allocate(void *unit, size_t bytes, void **memory) {
+    ENTER(unit);
+    cudaError_t error = cudaMallocFromPoolAsync(memory, bytes, gpu->pool, gpu->account);
+    if (error == cudaErrorMemoryAllocation) {
+        cudaGetLastError(); /* or the next launch would seem to have failed */
+        return yoke_fail(YOKE_NO_MEMORY, "the GPU is out of memory");
+    }
+    YOKE_TRY_CUDA(error);
+    return yoke_cuda_status(cudaStreamSynchronize(gpu->account));
+}
+
+void release(void *unit, void *memory) {
+    ENTER(unit);
+    cudaFreeAsync(memory, gpu->account);
+}
+
+enum memory_kind classify(void *unit, const void *memory, size_t bytes) {
+    ENTER(unit);
+    cudaPointerAttributes attributes;
+    if (cudaPointerGetAttributes(&attributes, memory) != cudaSuccess)
+        return MEMORY_PAGEABLE;
+    if (attributes.type == cudaMemoryTypeDevice)
+        return MEMORY_DEVICE;
+    bool pinned = attributes.type == cudaMemoryTypeHost && in_one_range(memory, bytes);
+    return pinned ? MEMORY_PINNED : MEMORY_PAGEABLE;
+}
+
+yoke_status pin(void *unit, const void *memory, size_t bytes) {
+    if (classify(unit, memory, bytes) == MEMORY_PINNED)
+        return YOKE_OK; /* a portable registration serves every GPU */
+    ENTER(unit);
+    if (cudaHostRegister(const_cast<void *>(memory), bytes, cudaHostRegisterPortable) ==
+        cudaSuccess)
+        return YOKE_OK;
+    return yoke_fail(YOKE_SYSTEM, "cannot pin memory: %s", cudaGetErrorString(cudaGetLastError()));
+}
+
+void unpin(void *unit, const void *memory) {
+    if (classify(unit, memory, 1) != MEMORY_PINNED)
+        return;
+    ENTER(unit);
+    cudaHostUnregister(const_cast<void *>(memory));
+}
+
+yoke_status copy(void *unit, int queue, const struct move *move) {
+    ENTER(unit);
+    cudaStream_t stream = gpu->queues[queue].stream;
+    cudaMemcpyKind kind = queue == QUEUE_UP ? cudaMemcpyHostToDevice : cudaMemcpyDeviceToHost;
+    if (move->lines > 1 && std::max(move->to_pitch, move->from_pitch) <= gpu->max_pitch)
+        return yoke_cuda_status(cudaMemcpy2DAsync(move->to, move->to_pitch, move->from,
+                                                  move->from_pitch, move->width, move->lines, kind,
+                                                  stream));
+    for (size_t line = 0; line < move->lines; line++)
+        YOKE_TRY_CUDA(cudaMemcpyAsync(move->to + line * move->to_pitch,
+                                      move->from + line * move->from_pitch, move->width, kind,
+                                      stream));
+    return YOKE_OK;
+}
+
+yoke_status zero(void *unit, int queue, void *memory, size_t bytes) {
+    ENTER(unit);
+    return yoke_cuda_status(cudaMemsetAsync(memory, 0, bytes, gpu->queues[queue].stream));
+}
+
+yoke_status launch(void *unit, int queue, task_function function, yoke_task *task) {
+    ENTER(unit);
+    task->stream = gpu->queues[queue].stream;
+    task->blas = gpu->queues[queue].blas;
+    task->sms = gpu->context.sms;
+    cudaGetLastError(); /* what another GPU left in this thread is not this launch's error */
+    function(task);
+    return yoke_cuda_status(cudaGetLastError());
+}
+
+yoke_status record(void *unit, int index, uint64_t *mark) {
+    ENTER(unit);
+    Queue &queue = gpu->queues[index];
+    YOKE_TRY_CUDA(cudaEventRecord(queue.events[queue.recorded % MAX_MARKS], queue.stream));
+    *mark = ++queue.recorded;
+    return YOKE_OK;
+}
+
+yoke_status poll(void *unit, int index, uint64_t *reached) {
+    ENTER(unit);
+    Queue &queue = gpu->queues[index];
+    cudaError_t error = cudaSuccess;
+    while (queue.reached < queue.recorded &&
+           (error = cudaEventQuery(queue.events[queue.reached % MAX_MARKS])) == cudaSuccess)
+        queue.reached++;
+    *reached = queue.reached;
+    return error == cudaErrorNotReady ? YOKE_OK : yoke_cuda_status(error);
+}
+
+void wait(void *unit) {
+    ENTER(unit);
+    for (Queue &queue : gpu->queues)
+        cudaStreamSynchronize(queue.stream);
+}
+
+void destroy_queues(Gpu *unit) {
+    ENTER(unit);
+    for (Queue &queue : gpu->queues) {
+        if (queue.blas)
+            cublasDestroy(queue.blas);
+        for (cudaEvent_t event : queue.events)
+            if (event)
+                cudaEventDestroy(event);
+        if (queue.stream)
+            cudaStreamDestroy(queue.stream);
+    }
+    if (gpu->account) {
+        cudaStreamSynchronize(gpu->account);
+        cudaStreamDestroy(gpu->account);
+    }
+    if (gpu->pool)
+        cudaMemPoolDestroy(gpu->pool);
+}
+
+void close(void *unit) {
+    Gpu *gpu = static_cast<Gpu *>(unit);
+    if (gpu->context.handle)
+        destroy_queues(gpu);
+    context_close(&gpu->context);
+    delete gpu;
+}
+
+yoke_status create_queues(Gpu *gpu, int device) {
+    cudaMemPoolProps pool = {};
+    pool.allocType = cudaMemAllocationTypePinned;
+    pool.location = {cudaMemLocationTypeDevice, device};
+    uint64_t keep_all = UINT64_MAX;
+    YOKE_TRY_CUDA(cudaMemPoolCreate(&gpu->pool, &pool));
+    YOKE_TRY_CUDA(cudaMemPoolSetAttribute(gpu->pool, cudaMemPoolAttrReleaseThreshold, &keep_all));
+    YOKE_TRY_CUDA(cudaStreamCreateWithFlags(&gpu->account, cudaStreamNonBlocking));
+    for (int index = 0; index < QUEUES; index++) {
+        Queue &queue = gpu->queues[index];
+        YOKE_TRY_CUDA(cudaStreamCreateWithFlags(&queue.stream, cudaStreamNonBlocking));
+        for (cudaEvent_t &event : queue.events)
+            YOKE_TRY_CUDA(cudaEventCreateWithFlags(&event, cudaEventDisableTiming));
+        if (index < QUEUE_LANE)
+            continue;
+        YOKE_TRY_CUBLAS(cublasCreate(&queue.blas));
+        YOKE_TRY_CUBLAS(cublasSetStream(queue.blas, queue.stream));
+        if (gpu->context.green)
+            YOKE_TRY_CUBLAS(cublasSetSmCountTarget(queue.blas, gpu->context.sms));
+    }
+    return YOKE_OK;
+}
+
+/* Peak figures from the data sheet, scaled to what cuBLAS reaches of them on an H100. */
+yoke_status read_specs(Gpu *gpu, int device, struct specs *specs) {
+    cudaDeviceProp properties;
+    int clock_khz, memory_khz, single_per_double;
+    size_t available, total;
+    YOKE_TRY_CUDA(cudaGetDeviceProperties(&properties, device));
+    YOKE_TRY_CUDA(cudaDeviceGetAttribute(&clock_khz, cudaDevAttrClockRate, device));
+    YOKE_TRY_CUDA(cudaDeviceGetAttribute(&memory_khz, cudaDevAttrMemoryClockRate, device));
+    YOKE_TRY_CUDA(cudaDeviceGetAttribute(&single_per_double,
+                                         cudaDevAttrSingleToDoublePrecisionPerfRatio, device));
+    YOKE_TRY_CUDA(cudaDeviceGetPCIBusId(specs->pci_id, sizeof specs->pci_id, device));
+    YOKE_TRY_CUDA(cudaMemGetInfo(&available, &total));
+    snprintf(specs->model, sizeof specs->model, "%.95s", properties.name);
+    gpu->max_pitch = properties.memPitch;
+
+    int version = 10 * properties.major + properties.minor, sms = gpu->context.sms;
+    double lanes = version <= 80 ? 64 : 128, bytes_per_sm = 60e9;
+    bool tensor_doubles = version >= 80 && single_per_double == 2;
+    specs->units = sms;
+    specs->memory = available / 16 * 15; /* kernels load, and cuBLAS allocates, later */
+    specs->rate.flops32 = 0.85 * sms * lanes * 2 * clock_khz * 1e3;
+    specs->rate.flops64 = specs->rate.flops32 / single_per_double * (tensor_doubles ? 2 : 1);
+    specs->rate.bytes =
+        std::min(0.9 * properties.memoryBusWidth / 8 * 2 * memory_khz * 1e3, sms * bytes_per_sm);
+    specs->rate.ops = sms * 10e9;
+    specs->latency = 10e-6;
+    return YOKE_OK;
+}
+
+/* cuBLAS loads each precision's kernels on first use, which takes up to 0.1 s: far longer than a
+ * job that the policy would expect the GPU to win. */
+yoke_status warm_up(Gpu *gpu, char *memory) {
+    const int n = 256;
+    const double scalar[2] = {1, 0};
+    char *output = memory + 2 * sizeof(double) * n * n;
+    for (int lane = QUEUE_LANE; lane < QUEUES; lane++) {
+        Queue &queue = gpu->queues[lane];
+        YOKE_TRY(zero(gpu, lane, memory, 4 * sizeof(double) * n * n));
+        for (cudaDataType type : {CUDA_R_32F, CUDA_R_64F, CUDA_C_32F, CUDA_C_64F}) {
+            bool single = type == CUDA_R_32F || type == CUDA_C_32F;
+            for (int columns : {n, 1})
+                YOKE_TRY_CUBLAS(cublasGemmEx(
+                    queue.blas, CUBLAS_OP_N, CUBLAS_OP_N, n, columns, n, scalar, memory, type, n,
+                    memory, type, n, scalar, output, type, n,
+                    single ? CUBLAS_COMPUTE_32F : CUBLAS_COMPUTE_64F, CUBLAS_GEMM_DEFAULT));
+        }
+        YOKE_TRY_CUDA(cudaStreamSynchronize(queue.stream));
+    }
+    return YOKE_OK;
+}
+
+/* No attribute tells the link's speed, so it is timed. */
+yoke_status time_link(Gpu *gpu, char *device, char *host, size_t bytes, struct specs *specs) {
+    for (int trial = 0; trial < 6; trial++) {
+        bool up = trial % 2 == 0;
+        int queue = up ? QUEUE_UP : QUEUE_DOWN;
+        struct move move = {up ? device : host, up ? host : device, bytes, bytes, bytes, 1};
+        double start = yoke_now(), &rate = up ? specs->up : specs->down;
+        YOKE_TRY(copy(gpu, queue, &move));
+        YOKE_TRY_CUDA(cudaStreamSynchronize(gpu->queues[queue].stream));
+        rate = std::max(rate, static_cast<double>(bytes) / (yoke_now() - start));
+    }
+    return YOKE_OK;
+}
+
+yoke_status start(Gpu *gpu, const struct unit_options *options, struct specs *specs) {
+    YOKE_TRY(context_open(options->index, options->sms, &gpu->context));
+    Current current(gpu->context);
+    YOKE_TRY(create_queues(gpu, options->index));
+    YOKE_TRY(read_specs(gpu, options->index, specs));
+
+    const size_t bytes = 8 << 20;
+    void *device, *host = nullptr;
+    YOKE_TRY(allocate(gpu, bytes, &device));
+    yoke_status status = yoke_cuda_status(cudaMallocHost(&host, bytes));
+    if (status == YOKE_OK)
+        status = warm_up(gpu, static_cast<char *>(device));
+    if (status == YOKE_OK)
+        status =
+            time_link(gpu, static_cast<char *>(device), static_cast<char *>(host), bytes, specs);
+    cudaFreeHost(host);
+    release(gpu, device);
+    return status;
+}
+
+yoke_status open(const struct unit_options *options, void **unit, struct specs *specs) {
+    Gpu *gpu = new (std::nothrow) Gpu();
+    if (!gpu)
+        return yoke_fail(YOKE_NO_MEMORY, "out of memory");
+    *specs = {};
+    yoke_status status = start(gpu, options, specs);
+    if (status == YOKE_OK)
+        *unit = gpu;
+    else
+        close(gpu);
+    return status;
+}
+
+yoke_status count(int *gpus) {
+    cudaError_t error = cudaGetDeviceCount(gpus);
+    return error == cudaSuccess ? YOKE_OK
+                                : yoke_fail(YOKE_NO_DEVICE, "%s", cudaGetErrorString(error));
+}
+
+} // namespace
+
+extern "C" YOKE_API const cuda_module CUDA_MODULE = {{"cuda", false, open, close, allocate, release,
+                                                      pin, unpin, classify, copy, zero, launch,
+                                                      record, poll, wait},
+                                                     count};

@@ -1,0 +1,135 @@
+/* A job has as many workspaces as it ever had calls running at once. Each call borrows one, so no
+ * two share a scratch buffer or a partial result, whichever threads they run on. */
+#include "runtime/call.h"
+
+#include <stdio.h>
+#include <stdlib.h>
+
+struct workspace {
+    void *scratch;
+    char *partial[YOKE_MAX_OPERANDS];
+    struct workspace *next;
+};
+
+/* Elements that one core combines at a time. */
+enum { COMBINE_RUN = 32768 };
+
+static void workspace_return(struct job *job, struct workspace *workspace) {
+    pthread_mutex_lock(&job->lock);
+    workspace->next = job->workspaces;
+    job->workspaces = workspace;
+    pthread_mutex_unlock(&job->lock);
+}
+
+/* Fails the job, and returns NULL, if there is no memory. */
+static struct workspace *workspace_borrow(struct job *job) {
+    pthread_mutex_lock(&job->lock);
+    struct workspace *workspace = job->workspaces;
+    if (workspace)
+        job->workspaces = workspace->next;
+    pthread_mutex_unlock(&job->lock);
+    if (workspace && job->status == YOKE_OK)
+        return workspace;
+
+    /* Padding keeps small buffers of different threads off each other's cache lines. */
+    bool whole = !workspace && (workspace = calloc(1, sizeof *workspace));
+    if (whole && job->spec->cpu_scratch)
+        whole = (workspace->scratch = calloc(1, job->spec->cpu_scratch + CACHE_LINE));
+    for (int i = 0; whole && i < job->operand_count; i++) {
+        const struct operand *operand = &job->operands[i];
+        size_t bytes = (size_t)(operand->extent[0] * operand->extent[1] * operand->size);
+        if (operand->access == YOKE_REDUCE)
+            whole = (workspace->partial[i] = calloc(1, bytes + CACHE_LINE));
+    }
+    if (whole)
+        return workspace;
+    job_note(job, out_of_memory());
+    if (workspace)
+        workspace_return(job, workspace);
+    return NULL;
+}
+
+void workspaces_free(struct job *job) {
+    while (job->workspaces) {
+        struct workspace *workspace = job->workspaces;
+        job->workspaces = workspace->next;
+        for (int i = 0; i < job->operand_count; i++)
+            free(workspace->partial[i]);
+        free(workspace->scratch);
+        free(workspace);
+    }
+}
+
+void call_init(struct call *call, struct job *job, struct block block, yoke_kernel kernel,
+               bool on_gpu) {
+    call->task = (yoke_task){
+        .begin = {block.lo[0], block.lo[1], block.lo[2]},
+        .end = {block.hi[0], block.hi[1], min64(block.hi[2], job->spec->range[AXIS_K])},
+        .arg = job->spec->arg,
+        .runtime = job->runtime,
+    };
+    call->job = job;
+    call->kernel = kernel;
+    call->on_gpu = on_gpu;
+    call->lost_device = false;
+}
+
+void call_run(yoke_task *task) {
+    struct call *call = (struct call *)task;
+    struct job *job = call->job;
+    if (job->status != YOKE_OK)
+        return;
+    bool needs_scratch = call->kernel == job->spec->cpu && job->spec->cpu_scratch;
+    bool needs_partials = job->reduces && !call->on_gpu;
+    struct workspace *workspace = NULL;
+    if ((needs_scratch || needs_partials) && !(workspace = workspace_borrow(job)))
+        return;
+    if (needs_scratch)
+        task->scratch = workspace->scratch;
+    for (int i = 0; needs_partials && i < job->operand_count; i++)
+        if (workspace->partial[i])
+            task->part[i] = (yoke_part){workspace->partial[i], job->operands[i].extent[0]};
+
+    yoke_status status = call->kernel(task);
+    if (status == YOKE_DEVICE_FAILED && call->on_gpu) {
+        call->lost_device = true;
+        snprintf(call->message, sizeof call->message, "%s: %s", job->name, yoke_error());
+    } else {
+        job_note(job, status);
+    }
+    if (workspace)
+        workspace_return(job, workspace);
+}
+
+void reduction_add(struct job *job, int index, const void *values) {
+    const struct operand *operand = &job->operands[index];
+    struct workspace *workspace = workspace_borrow(job);
+    if (!workspace)
+        return;
+    operand->combine(workspace->partial[index], values, operand->extent[0] * operand->extent[1]);
+    workspace_return(job, workspace);
+}
+
+struct reduction {
+    const struct job *job;
+    int index;
+};
+
+static void combine_run(void *arg, int64_t run) {
+    const struct reduction *reduction = arg;
+    const struct operand *operand = &reduction->job->operands[reduction->index];
+    int64_t rows = operand->extent[0], size = operand->size;
+    int64_t end = min64((run + 1) * COMBINE_RUN, rows * operand->extent[1]);
+    for (int64_t at = run * COMBINE_RUN, count; at < end; at += count) {
+        count = min64(end - at, rows - at % rows);
+        char *into = operand->host + (at % rows + at / rows * operand->stride) * size;
+        for (const struct workspace *from = reduction->job->workspaces; from; from = from->next)
+            operand->combine(into, from->partial[reduction->index] + at * size, count);
+    }
+}
+
+void reduction_finish(struct job *job, int index) {
+    const struct operand *operand = &job->operands[index];
+    yoke_for(job->runtime, ceil_div(operand->extent[0] * operand->extent[1], COMBINE_RUN),
+             combine_run, &(struct reduction){job, index});
+}

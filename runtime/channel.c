@@ -1,0 +1,210 @@
+#include "runtime/channel.h"
+
+#include <sched.h>
+
+#include "runtime/copy.h"
+
+extern int yoke_tune[16];
+#define PIECE_BYTES ((size_t)yoke_tune[4] << 10)
+#define CHUNK_BYTES ((size_t)yoke_tune[5] << 10)
+
+static struct piece *piece_at(struct channel *channel, uint64_t index) {
+    return &channel->pieces[index % PIECES];
+}
+
+void channel_add(struct channel *channel, struct shipment *shipment) {
+    for (int i = 0; i < shipment->count; i++) {
+        struct move *move = &shipment->moves[i];
+        if (move->to_pitch == move->width && move->from_pitch == move->width) {
+            move->width *= move->lines;
+            move->lines = 1;
+        }
+    }
+    shipment->next = NULL;
+    *(channel->oldest ? &channel->newest->next : &channel->oldest) = shipment;
+    channel->newest = shipment;
+    if (!channel->cutting)
+        channel->cutting = shipment;
+    channel->added++;
+}
+
+/* The next piece's worth of a move: whole lines, or part of one long line. */
+static struct move next_slice(struct move move, size_t offset) {
+    size_t line = offset / move.width, x = offset % move.width;
+    move.to += line * move.to_pitch + x;
+    move.from += line * move.from_pitch + x;
+    move.lines =
+        (size_t)min64((int64_t)(move.lines - line), max64(1, (int64_t)(PIECE_BYTES / move.width)));
+    move.width = (size_t)min64((int64_t)(move.width - x), (int64_t)PIECE_BYTES);
+    return move;
+}
+
+/* Takes a place in the ring for a piece, and routes its two halves through it. */
+static bool stage(struct channel *channel, struct piece *piece, struct move slice) {
+    size_t bytes = slice.width * slice.lines;
+    uint64_t start = channel->ring_head;
+    size_t ring_bytes = (size_t)yoke_tune[channel->queue == QUEUE_UP ? 2 : 3] * MIB;
+    if (start % ring_bytes + bytes > ring_bytes)
+        start += ring_bytes - start % ring_bytes;
+    uint64_t end = start + (uint64_t)ceil_div((int64_t)bytes, CACHE_LINE) * CACHE_LINE;
+    if (end - channel->ring_tail > ring_bytes)
+        return false;
+    channel->ring_head = end;
+
+    struct move in = slice, out = slice;
+    out.from = in.to = channel->ring + start % ring_bytes;
+    out.from_pitch = in.to_pitch = slice.width;
+    piece->by_cores = channel->queue == QUEUE_UP ? in : out;
+    piece->by_link = channel->queue == QUEUE_UP ? out : in;
+    piece->bytes = bytes;
+    return true;
+}
+
+static bool cut_piece(struct channel *channel) {
+    struct shipment *shipment = channel->cutting;
+    if (!shipment || channel->cut - channel->finished == PIECES)
+        return false;
+    struct piece *piece = piece_at(channel, channel->cut);
+    const struct move *move = &shipment->moves[channel->move];
+    if (shipment->direct[channel->move]) {
+        piece->by_link = *move;
+        piece->bytes = 0;
+    } else if (!stage(channel, piece, next_slice(*move, channel->offset))) {
+        return false;
+    }
+    channel->offset += piece->by_link.width * piece->by_link.lines;
+    if (channel->offset == move->width * move->lines) {
+        channel->offset = 0;
+        channel->move++;
+    }
+    piece->ring_end = channel->ring_head;
+    piece->ends_shipment = channel->move == shipment->count;
+    piece->held = shipment->all_or_nothing && !piece->ends_shipment;
+    if (piece->ends_shipment) {
+        channel->cutting = shipment->next;
+        channel->move = 0;
+    }
+    channel->cut++;
+    return true;
+}
+
+static void open_pieces(struct channel *channel, uint64_t until) {
+    for (; channel->opened < until; channel->opened++) {
+        struct piece *piece = piece_at(channel, channel->opened);
+        uint64_t chunks = (uint64_t)ceil_div((int64_t)piece->bytes, (int64_t)CHUNK_BYTES);
+        piece->first_chunk = channel->chunks_opened;
+        piece->chunks_left = (int)chunks;
+        for (uint64_t chunk = piece->first_chunk; chunk < piece->first_chunk + chunks; chunk++)
+            channel->piece_of_chunk[chunk % sizeof channel->piece_of_chunk] =
+                (uint8_t)(channel->opened % PIECES);
+        channel->chunks_opened += chunks;
+        channel->torn = piece->held;
+    }
+}
+
+bool channel_help(struct channel *channel) {
+    uint64_t chunk = channel->chunks_taken;
+    do {
+        if (chunk >= channel->chunks_opened)
+            return false;
+    } while (!atomic_compare_exchange_weak(&channel->chunks_taken, &chunk, chunk + 1));
+
+    struct piece *piece =
+        &channel->pieces[channel->piece_of_chunk[chunk % sizeof channel->piece_of_chunk]];
+    size_t begin = (chunk - piece->first_chunk) * CHUNK_BYTES;
+    size_t end = begin + CHUNK_BYTES < piece->bytes ? begin + CHUNK_BYTES : piece->bytes;
+    (channel->queue == QUEUE_UP ? copy_into_ring : copy_out_of_ring)(&piece->by_cores, begin, end);
+    piece->chunks_left--;
+    return true;
+}
+
+static yoke_status queue_piece(struct channel *channel) {
+    struct device *device = channel->device;
+    struct piece *piece = piece_at(channel, channel->queued++);
+    struct move move = piece->by_link;
+    *(channel->queue == QUEUE_UP ? &device->counters.bytes_in : &device->counters.bytes_out) +=
+        (int64_t)(move.width * move.lines);
+    YOKE_TRY(device->backend->copy(device->unit, channel->queue, &move));
+    return device->backend->record(device->unit, channel->queue, &piece->mark);
+}
+
+static yoke_status poll_link(struct channel *channel) {
+    uint64_t reached = 0;
+    if (channel->arrived < channel->queued)
+        YOKE_TRY(channel->device->backend->poll(channel->device->unit, channel->queue, &reached));
+    while (channel->arrived < channel->queued &&
+           piece_at(channel, channel->arrived)->mark <= reached)
+        channel->arrived++;
+    return YOKE_OK;
+}
+
+/* A piece has finished when both the link and the cores are done with it. */
+static void finish_pieces(struct channel *channel) {
+    for (; channel->finished < channel->arrived && channel->finished < channel->opened;
+         channel->finished++) {
+        struct piece *piece = piece_at(channel, channel->finished);
+        if (piece->chunks_left > 0)
+            break;
+        channel->ring_tail = piece->ring_end;
+        channel->ended += piece->ends_shipment;
+    }
+}
+
+static yoke_status advance_upload(struct channel *channel) {
+    open_pieces(channel, channel->cut);
+    while (channel->queued < channel->opened &&
+           piece_at(channel, channel->queued)->chunks_left == 0)
+        YOKE_TRY(queue_piece(channel));
+    return YOKE_OK;
+}
+
+static yoke_status advance_download(struct channel *channel) {
+    uint64_t until = channel->arrived;
+    /* Held pieces that fill the ring by themselves must give way, or nothing would move again. */
+    bool stuck = channel->arrived == channel->cut && channel->finished == channel->opened;
+    while (until > channel->opened && piece_at(channel, until - 1)->held)
+        until--;
+    open_pieces(channel, stuck && until == channel->opened ? channel->arrived : until);
+    while (channel->queued < channel->cut)
+        YOKE_TRY(queue_piece(channel));
+    return YOKE_OK;
+}
+
+static uint64_t stages_passed(const struct channel *channel) {
+    return channel->opened + channel->queued + channel->finished;
+}
+
+yoke_status channel_advance(struct channel *channel, bool *progress) {
+    if (channel_idle(channel))
+        return YOKE_OK;
+    uint64_t before = stages_passed(channel);
+    YOKE_TRY(poll_link(channel));
+    finish_pieces(channel);
+    while (cut_piece(channel))
+        continue;
+    YOKE_TRY(channel->queue == QUEUE_UP ? advance_upload(channel) : advance_download(channel));
+    *progress |= stages_passed(channel) != before;
+    return YOKE_OK;
+}
+
+struct shipment *channel_discard(struct channel *channel) {
+    struct shipment *shipment = channel->oldest;
+    if (shipment)
+        channel->oldest = shipment->next;
+    return shipment;
+}
+
+struct shipment *channel_collect(struct channel *channel) {
+    if (channel->gone == channel->ended)
+        return NULL;
+    channel->gone++;
+    return channel_discard(channel);
+}
+
+void channel_stop(struct channel *channel) {
+    for (uint64_t index = channel->finished; index < channel->opened; index++)
+        while (piece_at(channel, index)->chunks_left > 0)
+            if (!channel_help(channel))
+                sched_yield();
+    finish_pieces(channel);
+}

@@ -1,0 +1,81 @@
+/* One direction of a GPU's link, with the ring of pinned memory that feeds it.
+ *
+ * A shipment is cut into pieces, which the link moves one at a time, and a piece into chunks, which
+ * any number of cores copy between the ring and the user's memory at once. Shipments finish in the
+ * order in which they were added. */
+#ifndef RUNTIME_CHANNEL_H
+#define RUNTIME_CHANNEL_H
+
+#include <stdalign.h>
+
+#include "runtime/device.h"
+
+enum { PIECES = 64, CHUNKS_PER_PIECE = 128 };
+
+struct shipment {
+    struct move moves[YOKE_MAX_OPERANDS]; /* between the user's memory and the device's */
+    bool direct[YOKE_MAX_OPERANDS];       /* the host's side is pinned, and needs no staging */
+    int count;                            /* at least 1 */
+    bool all_or_nothing; /* a download that must not touch the host until all of it has arrived */
+    struct shipment *next;
+};
+
+struct piece {
+    struct move by_cores, by_link;
+    size_t bytes;      /* staged; 0 for a direct piece */
+    uint64_t ring_end; /* the ring is free up to here once the piece has finished */
+    uint64_t first_chunk, mark;
+    bool ends_shipment, held;
+    alignas(CACHE_LINE) atomic_int chunks_left;
+};
+
+/* The GPU's driver lock guards all but the atomic fields. A piece that is open to the cores is
+ * constant until its chunks are done. */
+struct channel {
+    struct device *device;
+    int queue;
+    char *ring;
+    size_t ring_bytes;
+    uint64_t ring_head, ring_tail; /* bytes ever taken, and ever freed */
+
+    struct shipment *oldest, *newest, *cutting;
+    int move;                    /* of `cutting` */
+    size_t offset;               /* in that move */
+    uint64_t added, ended, gone; /* shipments: ever added, finished, and collected */
+
+    /* Pieces that have ever reached each stage. An upload is opened to the cores and then queued
+     * on the link; a download is queued, and opened once it has arrived. */
+    uint64_t cut, opened, queued, arrived, finished;
+    struct piece pieces[PIECES];
+    bool torn; /* an all_or_nothing shipment, too large for the ring, is partly on the host */
+
+    uint8_t piece_of_chunk[PIECES * CHUNKS_PER_PIECE];
+    alignas(CACHE_LINE) _Atomic uint64_t chunks_opened;
+    alignas(CACHE_LINE) _Atomic uint64_t chunks_taken;
+};
+
+void channel_add(struct channel *channel, struct shipment *shipment);
+
+/* Moves pieces on through their stages, without blocking. Sets `*progress` if any moved. */
+yoke_status channel_advance(struct channel *channel, bool *progress);
+
+/* Hands back the oldest shipment if it has finished. */
+struct shipment *channel_collect(struct channel *channel);
+
+/* For a lost device: completes the cores' copies that are already open. After the finished
+ * shipments have been collected, channel_discard hands back the others. */
+void channel_stop(struct channel *channel);
+struct shipment *channel_discard(struct channel *channel);
+
+static inline bool channel_idle(const struct channel *channel) {
+    return !channel->oldest;
+}
+
+/* These two need no lock. The first copies one chunk, if any is waiting. */
+bool channel_help(struct channel *channel);
+
+static inline int64_t channel_chunks_waiting(struct channel *channel) {
+    return (int64_t)(channel->chunks_opened - channel->chunks_taken);
+}
+
+#endif

@@ -1,0 +1,175 @@
+/* A claim is cut into a grid of tasks that workers take with one atomic add each, so the
+ * scheduler's lock is taken twice a claim and never for a task. */
+#include "runtime/cores.h"
+
+#include <math.h>
+#include <stdlib.h>
+
+#include "runtime/runtime.h"
+
+/* A task shorter than this costs more to hand to another core than it saves. */
+#define LEAST_TASK_SECONDS 3e-6
+/* More tasks than workers even out noise and uneven items, if each stays this long and the smaller
+ * tasks add no more than this fraction in memory traffic. */
+#define LEAST_EXTRA_TASK_SECONDS 50e-6
+#define MOST_EXTRA_TRAFFIC 0.02
+enum { MOST_ROUNDS = 32 };
+/* The longest that a GPU with no worker of its own goes undriven. */
+#define UNATTENDED_SECONDS 2e-3
+
+struct grid {
+    int64_t tasks[2];
+    double traffic; /* bytes that the tasks touch, summed */
+};
+
+struct lease {
+    yoke_runtime *runtime;
+    struct job *job;
+    struct box items;
+    struct grid grid;
+    alignas(CACHE_LINE) _Atomic int64_t busy_ns;
+    _Atomic int64_t tasks;
+};
+
+static struct grid grid_of(const struct job *job, struct box items, int64_t down, int64_t across) {
+    struct grid grid = {{min64(down, job_grains(job, items, AXIS_I)),
+                         min64(across, job_grains(job, items, AXIS_J))}};
+    struct box task = {{0, 0},
+                       {ceil_div(box_length(items, AXIS_I), grid.tasks[AXIS_I]),
+                        ceil_div(box_length(items, AXIS_J), grid.tasks[AXIS_J])}};
+    for (int i = 0; i < job->operand_count; i++)
+        grid.traffic += operand_traffic(&job->operands[i], job_block(job, task));
+    grid.traffic *= (double)(grid.tasks[AXIS_I] * grid.tasks[AXIS_J]);
+    return grid;
+}
+
+static int64_t task_count(struct grid grid) {
+    return grid.tasks[AXIS_I] * grid.tasks[AXIS_J];
+}
+
+/* Of the grids that come nearest to `count` tasks, the one that touches the least memory. */
+static struct grid best_grid(const struct job *job, struct box items, int64_t count) {
+    struct grid best = {{1, 1}, INFINITY};
+    for (int64_t few = 1; count > 1 && few * few <= count; few++)
+        for (int turn = 0; count % few == 0 && turn < 2; turn++) {
+            struct grid grid =
+                grid_of(job, items, turn ? few : count / few, turn ? count / few : few);
+            if (task_count(grid) > task_count(best) ||
+                (task_count(grid) == task_count(best) && grid.traffic < best.traffic))
+                best = grid;
+        }
+    return best;
+}
+
+/* `seconds` is for all the items on one core. */
+static struct grid choose_grid(const yoke_runtime *runtime, const struct job *job, struct box items,
+                               double seconds, bool unattended) {
+    int64_t workers = runtime->topology.seats;
+    int64_t count = (int64_t)clamp(seconds / LEAST_TASK_SECONDS, 1, (double)workers);
+    if (!cost_is_given(&job->spec->cost))
+        count = workers;
+    if (unattended)
+        count *= (int64_t)clamp(seconds / UNATTENDED_SECONDS / (double)count, 1, 4096);
+    struct grid grid = best_grid(job, items, count);
+    double allowed = grid.traffic + MOST_EXTRA_TRAFFIC * seconds * runtime->cores.specs.rate.bytes;
+    while (workers > 1 && (count *= 2) <= MOST_ROUNDS * workers &&
+           seconds >= (double)count * LEAST_EXTRA_TASK_SECONDS) {
+        struct grid finer = best_grid(job, items, count);
+        if (finer.traffic > allowed && !job->spec->weights)
+            break;
+        grid = finer;
+    }
+    return grid;
+}
+
+static void run_task(void *arg, int64_t index) {
+    struct lease *lease = arg;
+    struct job *job = lease->job;
+    struct box items = lease->items;
+    for (int axis = AXIS_I; axis <= AXIS_J; axis++) {
+        int64_t count = lease->grid.tasks[axis], place = index % count;
+        items =
+            box_slice(items, axis, job_cut(job, lease->items, axis, (double)place / (double)count),
+                      job_cut(job, lease->items, axis, (double)(place + 1) / (double)count));
+        index /= count;
+    }
+    if (box_empty(items))
+        return;
+
+    struct call call;
+    struct block block = job_block(job, items);
+    call_init(&call, job, block, job->spec->cpu, false);
+    for (int i = 0; i < job->operand_count; i++) {
+        const struct operand *operand = &job->operands[i];
+        struct box part = operand_elements(operand, block);
+        int64_t offset = (part.lo[0] + part.lo[1] * operand->stride) * operand->size;
+        call.task.part[i] =
+            (yoke_part){box_empty(part) ? NULL : operand->host + offset, operand->stride};
+    }
+    const struct device *cores = &lease->runtime->cores;
+    double start = yoke_now();
+    cores->backend->launch(cores->unit, QUEUE_LANE, call_run, &call.task);
+    lease->busy_ns += nanoseconds(yoke_now() - start);
+    lease->tasks++;
+}
+
+static void count_lease(const struct lease *lease) {
+    struct counters *counters = &lease->runtime->cores.counters;
+    const struct job *job = lease->job;
+    counters->tasks += lease->tasks;
+    counters->busy_ns +=
+        lease->busy_ns * (job->spec->fans_out ? lease->runtime->topology.seats : 1);
+    counters->work_ns += nanoseconds(job->one_core_seconds * job_work(job, lease->items));
+}
+
+void cores_run(yoke_runtime *runtime, struct job *job) {
+    struct lease lease = {runtime, job, job_items(job)};
+    lease.grid = choose_grid(runtime, job, lease.items, job->one_core_seconds, false);
+    pool_for(runtime->pool, task_count(lease.grid), run_task, &lease);
+    count_lease(&lease);
+}
+
+static void finish_lease(void *arg) {
+    struct lease *lease = arg;
+    count_lease(lease);
+    scheduler_commit(&lease->runtime->scheduler, lease->job, CORES, lease->items, yoke_now());
+    free(lease);
+}
+
+static void start_lease(yoke_runtime *runtime, struct claim claim, bool unattended) {
+    struct job *job = claim.job;
+    for (int i = 0; job->keeps && i < job->operand_count; i++) {
+        const struct operand *operand = &job->operands[i];
+        if (operand->access != YOKE_REDUCE)
+            job_note(job, bring_to_host(runtime, operand->data,
+                                        operand_bytes(operand, job_block(job, claim.items)),
+                                        operand->access));
+    }
+    struct lease *lease = allocate_aligned(sizeof *lease);
+    if (!lease) {
+        job_note(job, out_of_memory());
+        scheduler_commit(&runtime->scheduler, job, CORES, claim.items, yoke_now());
+        return;
+    }
+    double seconds = claim.pace * job->one_core_seconds * job_work(job, claim.items);
+    *lease = (struct lease){runtime, job, claim.items,
+                            choose_grid(runtime, job, claim.items, seconds, unattended)};
+    pool_post(runtime->pool,
+              (struct loop_body){run_task, finish_lease, lease, task_count(lease->grid)});
+}
+
+bool cores_claim(yoke_runtime *runtime, bool gpus_active, bool unattended) {
+    if (runtime->cores_asked == runtime->scheduler.epoch || !try_enter(&runtime->cores_asking))
+        return false;
+    struct claim claim;
+    uint64_t epoch = runtime->cores_asked;
+    bool found = !pool_has_work(runtime->pool) &&
+                 scheduler_next(&runtime->scheduler, CORES, yoke_now(), &claim, &epoch);
+    runtime->cores_asked = epoch;
+    if (found && gpus_active)
+        pool_wake(runtime->pool, MAX_WORKERS);
+    if (found)
+        start_lease(runtime, claim, unattended);
+    runtime->cores_asking = false;
+    return found;
+}

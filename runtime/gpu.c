@@ -1,0 +1,123 @@
+/* Launches steps whose inputs have arrived, sees them finish, and winds up a GPU that fails. */
+#include "runtime/gpu.h"
+
+#include <stdio.h>
+#include <stdlib.h>
+
+#include "runtime/runtime.h"
+
+/* Fewer chunks than this are copied sooner than a sleeping worker could wake. */
+enum { CHUNKS_TO_SHARE = 4 };
+
+struct move copy_move(const struct copy *copy, struct box bytes, int queue) {
+    char *host = data_address(copy->data, bytes), *device = copy_address(copy, bytes);
+    size_t host_pitch = (size_t)copy->data->pitch, device_pitch = (size_t)copy->pitch;
+    size_t width = (size_t)box_length(bytes, 0), lines = (size_t)box_length(bytes, 1);
+    return queue == QUEUE_UP ? (struct move){device, host, device_pitch, host_pitch, width, lines}
+                             : (struct move){host, device, host_pitch, device_pitch, width, lines};
+}
+
+static yoke_status launch(struct gpu *gpu, struct step *step) {
+    const struct backend *backend = gpu->device.backend;
+    const struct job *job = step->call.job;
+    for (int i = 0; step->block.lo[AXIS_K] == 0 && i < job->operand_count; i++) {
+        const struct copy *buffer = step->buffers[i];
+        if (buffer && job->operands[i].access == YOKE_REDUCE)
+            YOKE_TRY(
+                backend->zero(gpu->device.unit, step->queue, buffer->base, (size_t)buffer->pitch));
+    }
+    YOKE_TRY(backend->launch(gpu->device.unit, step->queue, call_run, &step->call.task));
+    return backend->record(gpu->device.unit, step->queue, &step->mark);
+}
+
+static yoke_status launch_steps(struct gpu *gpu, bool *progress) {
+    for (; gpu->launched < gpu->planned; gpu->launched++) {
+        struct step *step = &gpu->steps[gpu->launched % STEPS];
+        if (step->uploads > gpu->up.ended)
+            break;
+        if (gpu->launched == gpu->finished)
+            gpu->busy_since = yoke_now();
+        YOKE_TRY(launch(gpu, step));
+        *progress = true;
+    }
+    return YOKE_OK;
+}
+
+static yoke_status finish_steps(struct gpu *gpu, bool *progress) {
+    for (; gpu->finished < gpu->launched; gpu->finished++) {
+        struct step *step = &gpu->steps[gpu->finished % STEPS];
+        uint64_t reached;
+        YOKE_TRY(gpu->device.backend->poll(gpu->device.unit, step->queue, &reached));
+        if (reached < step->mark)
+            break;
+        if (step->call.lost_device)
+            return yoke_fail(YOKE_DEVICE_FAILED, "%s", step->call.message);
+        double now = yoke_now();
+        gpu->device.counters.busy_ns += nanoseconds(now - gpu->busy_since);
+        gpu->busy_since = now;
+        assembly_begin(gpu, step);
+        *progress = true;
+    }
+    return YOKE_OK;
+}
+
+static yoke_status advance(struct gpu *gpu, bool *progress) {
+    YOKE_TRY(intake_advance(gpu, progress));
+    YOKE_TRY(channel_advance(&gpu->up, progress));
+    for (struct shipment *shipment; (shipment = channel_collect(&gpu->up));)
+        free(shipment);
+    YOKE_TRY(launch_steps(gpu, progress));
+    YOKE_TRY(finish_steps(gpu, progress));
+    YOKE_TRY(assembly_start_flushes(gpu));
+    YOKE_TRY(channel_advance(&gpu->down, progress));
+    assembly_collect(gpu);
+    while (gpu->released < gpu->finished && gpu->steps[gpu->released % STEPS].holds == 0)
+        gpu->released++;
+    return YOKE_OK;
+}
+
+/* Results that have arrived whole are committed. Everything else is as it was on the host, so its
+ * items can run elsewhere. They are reopened last, since that may let a job end. */
+static void abandon(struct gpu *gpu) {
+    struct device *device = &gpu->device;
+    snprintf(device->failure, sizeof device->failure, "%s", yoke_error());
+    device->failed = true;
+    device->backend->wait(device->unit);
+    channel_stop(&gpu->up);
+    for (struct shipment *shipment; (shipment = channel_discard(&gpu->up));)
+        free(shipment);
+    assembly_abandon(gpu);
+
+    pthread_mutex_lock(&gpu->runtime->store.lock);
+    memory_abandon(&gpu->memory);
+    pthread_mutex_unlock(&gpu->runtime->store.lock);
+    gpu->walking = false;
+    gpu->released = gpu->planned;
+    scheduler_lose(&gpu->runtime->scheduler, device->index, yoke_now());
+}
+
+bool gpu_needs_driving(struct gpu *gpu) {
+    return !gpu->device.failed &&
+           (gpu->active || gpu->memory.flush_wanted || gpu->asked != gpu->runtime->scheduler.epoch);
+}
+
+bool gpu_drive(struct gpu *gpu) {
+    if (!try_enter(&gpu->driven))
+        return false;
+    bool progress = false;
+    if (!gpu->device.failed && advance(gpu, &progress) != YOKE_OK) {
+        abandon(gpu);
+        progress = true;
+    }
+    bool active = gpu->walking || gpu->released < gpu->planned || !channel_idle(&gpu->down);
+    if (active != gpu->active)
+        gpu->active = active;
+    if (!active && gpu->feeders > 0)
+        gpu->feeders = 0;
+    gpu->driven = false;
+
+    int64_t chunks = channel_chunks_waiting(&gpu->up) + channel_chunks_waiting(&gpu->down);
+    if (progress && chunks >= CHUNKS_TO_SHARE)
+        pool_wake(gpu->runtime->pool, MAX_WORKERS);
+    return progress;
+}

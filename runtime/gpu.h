@@ -1,0 +1,70 @@
+/* The engine that keeps one GPU busy, over any backend. It has no thread: whichever worker is free
+ * drives it for a moment, and nothing in it blocks.
+ *
+ * A step passes through four stages, in order: planned (its memory reserved, its uploads queued),
+ * launched, finished, and released (its results on the host, its items committed). */
+#ifndef RUNTIME_GPU_H
+#define RUNTIME_GPU_H
+
+#include "runtime/call.h"
+#include "runtime/channel.h"
+#include "runtime/memory.h"
+#include "runtime/walk.h"
+
+enum { STEPS = 64 };
+
+struct step {
+    struct call call;
+    const struct quote *quote;
+    struct block block;
+    struct copy *buffers[BUFFERS];
+    int queue;
+    uint64_t uploads; /* shipments that must have arrived first */
+    uint64_t mark;
+    int holds; /* on its buffers: one until it has finished, and one for each download */
+};
+
+struct gpu {
+    struct device device;
+    yoke_runtime *runtime;
+    struct memory memory;
+    int node;
+    int *feeder_rank; /* by seat; see topology_rank_feeders */
+
+    /* Written by the driving thread, and read by all. */
+    alignas(CACHE_LINE) atomic_bool active;
+    atomic_int feeders;
+    _Atomic uint64_t asked; /* the scheduler's epoch at which it last asked for work */
+
+    alignas(CACHE_LINE) atomic_bool driven; /* the lock for the rest */
+    struct walk walk;
+    bool walking;
+    struct copy *handed_down[BUFFERS]; /* by a task's last planned step to its next */
+    uint64_t tasks;
+    struct step steps[STEPS];
+    uint64_t planned, launched, finished, released;
+    double busy_since;
+    struct channel up, down;
+};
+
+/* Whether gpu_drive might have something to do. It needs no lock. */
+bool gpu_needs_driving(struct gpu *gpu);
+
+/* Does what can be done at once, unless another thread is at it. True if anything moved. */
+bool gpu_drive(struct gpu *gpu);
+
+/* ---- intake.c: from claims to planned steps ---- */
+
+yoke_status intake_advance(struct gpu *gpu, bool *progress);
+
+/* ---- assembly.c: from finished steps to commits ---- */
+
+void assembly_begin(struct gpu *gpu, struct step *step);
+yoke_status assembly_start_flushes(struct gpu *gpu);
+void assembly_collect(struct gpu *gpu);
+void assembly_abandon(struct gpu *gpu);
+
+/* A move between a copy and the host's array. */
+struct move copy_move(const struct copy *copy, struct box bytes, int queue);
+
+#endif

@@ -1,0 +1,100 @@
+/* A job as the runtime holds it: the caller's description, checked, and with its defaults filled.
+ */
+#ifndef RUNTIME_JOB_H
+#define RUNTIME_JOB_H
+
+#include "runtime/data.h"
+
+enum { AXIS_NONE = -1, AXIS_I, AXIS_J, AXIS_K };
+
+/* A box of items, with an interval of K. */
+struct block {
+    int64_t lo[3], hi[3];
+};
+
+struct operand {
+    char *host;
+    yoke_access access;
+    int axis[2];
+    int64_t size, extent[2], stride;
+    void (*combine)(void *, const void *, int64_t);
+
+    /* The array that it lies in: a handle's, or else `plain`, which lasts for this job only. */
+    struct yoke_data *data;
+    int64_t origin[2]; /* where it starts there, in bytes and lines */
+    bool flat;         /* all its columns lie within one line of the array */
+    struct yoke_data plain;
+};
+
+struct job {
+    const yoke_job *spec;
+    const char *name;
+    yoke_runtime *runtime;
+    int64_t range[3], grain[3];
+    int axis; /* the scheduler cuts across this one */
+    int operand_count;
+    bool reduces, keeps;
+    double one_core_seconds; /* a prior */
+
+    _Atomic yoke_status status;
+    pthread_mutex_t lock; /* guards `message` and `workspaces` */
+    struct workspace *workspaces;
+    struct ledger *ledger; /* the scheduler's */
+    atomic_bool done;
+
+    char message[MESSAGE_SIZE];
+    struct operand operands[YOKE_MAX_OPERANDS];
+};
+
+yoke_status job_init(struct job *job, yoke_runtime *runtime, const yoke_job *spec);
+
+/* Records `status`, with this thread's message, if it is the job's first failure. */
+void job_note(struct job *job, yoke_status status);
+
+static inline struct box job_items(const struct job *job) {
+    return (struct box){{0, 0}, {job->range[AXIS_I], job->range[AXIS_J]}};
+}
+
+static inline struct block job_block(const struct job *job, struct box items) {
+    return (struct block){{items.lo[0], items.lo[1], 0},
+                          {items.hi[0], items.hi[1], job->range[AXIS_K]}};
+}
+
+static inline struct box block_items(struct block block) {
+    return (struct box){{block.lo[0], block.lo[1]}, {block.hi[0], block.hi[1]}};
+}
+
+/* How many pieces `items` can be cut into along an axis. */
+static inline int64_t job_grains(const struct job *job, struct box items, int axis) {
+    return ceil_div(box_length(items, axis), job->grain[axis]);
+}
+
+/* The fraction of the job's work that is in `items`. */
+double job_work(const struct job *job, struct box items);
+
+/* The cut along `axis` that is nearest to having `fraction` of the work of `items` before it. */
+int64_t job_cut(const struct job *job, struct box items, int axis, double fraction);
+
+static inline bool operand_follows(const struct operand *operand, int axis) {
+    return operand->axis[0] == axis || operand->axis[1] == axis;
+}
+
+static inline bool operand_is_read(const struct operand *operand) {
+    return operand->access == YOKE_READ || operand->access == YOKE_UPDATE;
+}
+
+static inline bool operand_is_written(const struct operand *operand) {
+    return operand->access == YOKE_WRITE || operand->access == YOKE_UPDATE;
+}
+
+/* What a block touches: as the operand's rows and columns, and as its array's bytes and lines. */
+struct box operand_elements(const struct operand *operand, struct block block);
+struct box operand_bytes(const struct operand *operand, struct block block);
+
+/* The bytes from the operand's first element to the end of its last. */
+int64_t operand_span(const struct operand *operand);
+
+/* What moving a block's part costs, in bytes: short columns cost more than their length. */
+double operand_traffic(const struct operand *operand, struct block block);
+
+#endif

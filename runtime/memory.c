@@ -1,0 +1,196 @@
+#include "runtime/memory.h"
+
+#include <stdlib.h>
+
+/* Long lines start on this boundary, which cuBLAS's fastest kernels need. */
+enum { ALIGNMENT = 64, LONG_LINE = 16 * ALIGNMENT };
+
+static int64_t pitch_for(const struct yoke_data *data, struct box cover) {
+    int64_t width = box_length(cover, 0);
+    bool padded =
+        data && box_length(cover, 1) > 1 && width >= LONG_LINE && ALIGNMENT % data->size == 0;
+    return padded ? ceil_div(width, ALIGNMENT) * ALIGNMENT : width;
+}
+
+size_t copy_footprint(const struct yoke_data *data, struct box cover) {
+    return box_empty(cover) ? 0 : (size_t)(pitch_for(data, cover) * box_length(cover, 1));
+}
+
+void copy_want(struct copy *copy, struct box bytes) {
+    if (copy_is_flushing(copy))
+        return;
+    copy->wanted = bytes;
+    copy->memory->flush_wanted = true;
+}
+
+void copy_free(struct copy *copy) {
+    struct memory *memory = copy->memory;
+    struct copy **link = &memory->copies;
+    while (*link != copy)
+        link = &(*link)->next_in_memory;
+    *link = copy->next_in_memory;
+    if (copy->data) {
+        for (link = &copy->data->copies; *link != copy;)
+            link = &(*link)->next_of_data;
+        *link = copy->next_of_data;
+    }
+    memory->used -= copy_footprint(copy->data, copy->cover);
+    memory->device->backend->release(memory->device->unit, copy->base);
+    region_clear(&copy->valid);
+    region_clear(&copy->dirty);
+    free(copy);
+}
+
+void memory_abandon(struct memory *memory) {
+    for (struct copy *copy = memory->copies, *next; copy; copy = next) {
+        next = copy->next_in_memory;
+        if (copy->dirty.count > 0)
+            copy->data->lost = true;
+        copy_free(copy);
+    }
+    memory->flush_wanted = false;
+}
+
+void memory_let_go(struct copy *buffers[BUFFERS]) {
+    for (int i = 0; i < BUFFERS; i++) {
+        if (buffers[i] && --buffers[i]->users == 0 && !buffers[i]->data)
+            copy_free(buffers[i]);
+        buffers[i] = NULL;
+    }
+}
+
+static bool job_uses(const struct job *job, const struct yoke_data *data) {
+    for (int i = 0; i < job->operand_count; i++)
+        if (job->operands[i].data == data)
+            return true;
+    return false;
+}
+
+/* Plain copies go first, then other jobs' kept ones, the least recently used of each. This job's
+ * own kept copies go newest first: a repeated sweep then keeps its start in place, where evicting
+ * the oldest would lose every copy just before its turn. */
+static enum outcome evict_one(struct memory *memory, const struct request *request) {
+    struct copy *victim = NULL;
+    uint64_t lowest = UINT64_MAX;
+    for (struct copy *copy = memory->copies; copy; copy = copy->next_in_memory) {
+        if (copy_is_flushing(copy))
+            return NOT_YET;
+        if (copy->users > 0)
+            continue;
+        uint64_t class = !copy->data->kept ? 0 : !job_uses(request->job, copy->data) ? 1 : 2;
+        uint64_t score =
+            class << 62 | (class < 2 ? copy->last_use : memory->clock - copy->last_use);
+        if (score < lowest && (class < 2 || request->urgent)) {
+            lowest = score;
+            victim = copy;
+        }
+    }
+    if (!victim)
+        return NO_ROOM;
+    if (victim->dirty.count > 0) {
+        copy_want(victim, victim->cover);
+        return NOT_YET;
+    }
+    copy_free(victim);
+    return RESERVED;
+}
+
+static yoke_status create(struct memory *memory, const struct request *request,
+                          struct yoke_data *data, struct box cover, struct copy **made,
+                          enum outcome *outcome) {
+    const struct device *device = memory->device;
+    size_t bytes = copy_footprint(data, cover);
+    void *base = NULL;
+    for (;;) {
+        yoke_status status = bytes <= memory->budget - memory->used
+                                 ? device->backend->allocate(device->unit, bytes, &base)
+                                 : YOKE_NO_MEMORY;
+        if (status == YOKE_OK)
+            break;
+        if (status != YOKE_NO_MEMORY)
+            return status;
+        if ((*outcome = evict_one(memory, request)) != RESERVED)
+            return YOKE_OK;
+    }
+    struct copy *copy = *made = malloc(sizeof *copy);
+    if (!copy) {
+        device->backend->release(device->unit, base);
+        *outcome = NO_ROOM;
+        return YOKE_OK;
+    }
+    *copy = (struct copy){data, memory, base, pitch_for(data, cover), cover};
+    copy->next_in_memory = memory->copies;
+    memory->copies = copy;
+    memory->used += bytes;
+    if (data) {
+        copy->next_of_data = data->copies;
+        data->copies = copy;
+    }
+    return YOKE_OK;
+}
+
+/* What buffer `index` must hold, and of which array: none for scratch and for partial results. */
+static struct box needed(const struct request *request, int index, struct yoke_data **data) {
+    *data = NULL;
+    if (index >= request->job->operand_count)
+        return (struct box){{0, 0}, {index == SCRATCH ? (int64_t)request->scratch : 0, 1}};
+    const struct operand *operand = &request->job->operands[index];
+    if (operand->access == YOKE_REDUCE)
+        return (struct box){{0, 0}, {box_area(operand->plain.bytes), 1}};
+    *data = operand->data;
+    return operand_bytes(operand, request->block);
+}
+
+static struct box cover_for(const struct request *request, const struct operand *operand) {
+    if (operand->data->kept && request->whole_arrays)
+        return operand->data->bytes;
+    struct box cover = operand_bytes(operand, request->cell);
+    /* A later operand may see the same bytes as wider elements, and needs those aligned. */
+    if (operand->flat && operand->data->bytes.hi[1] == 1)
+        cover.lo[0] -= cover.lo[0] % ALIGNMENT;
+    return cover;
+}
+
+static struct copy *find(const struct memory *memory, const struct yoke_data *data,
+                         struct box bytes) {
+    struct copy *copy = data ? data->copies : NULL;
+    while (copy && !(copy->memory == memory && box_contains(copy->cover, bytes)))
+        copy = copy->next_of_data;
+    return copy;
+}
+
+yoke_status memory_reserve(struct memory *memory, const struct request *request,
+                           struct copy *buffers[BUFFERS], enum outcome *outcome) {
+    struct copy *taken[BUFFERS] = {0};
+    yoke_status status = YOKE_OK;
+    *outcome = RESERVED;
+    /* What is already here is held first, lest it be evicted to make room for the rest. */
+    for (int pass = 0; pass < 2; pass++)
+        for (int i = 0; i < BUFFERS && status == YOKE_OK && *outcome == RESERVED; i++) {
+            struct yoke_data *data;
+            struct box bytes = needed(request, i, &data);
+            if (buffers[i] || taken[i] || box_empty(bytes))
+                continue;
+            taken[i] = find(memory, data, bytes);
+            if (!taken[i] && pass == 1) {
+                struct box cover = data ? cover_for(request, &request->job->operands[i]) : bytes;
+                status = create(memory, request, data, cover, &taken[i], outcome);
+            }
+            if (taken[i]) {
+                taken[i]->users++;
+                taken[i]->last_use = ++memory->clock;
+            }
+        }
+    for (int i = 0; i < request->job->operand_count && *outcome == RESERVED; i++) {
+        const struct operand *operand = &request->job->operands[i];
+        if (taken[i] && taken[i]->data &&
+            !data_ready(operand->data, operand_bytes(operand, request->block), operand->access,
+                        taken[i]))
+            *outcome = NOT_YET;
+    }
+    if (status != YOKE_OK || *outcome != RESERVED)
+        memory_let_go(taken);
+    for (int i = 0; i < BUFFERS; i++)
+        buffers[i] = buffers[i] ? buffers[i] : taken[i];
+    return status;
+}

@@ -1,0 +1,131 @@
+/* The default policy: share the work so that all devices are predicted to finish together.
+ *
+ * It first picks a team: the cores, the GPUs, or both where that is clearly faster. Feeding a GPU
+ * slows the cores, so both is not always best. A member then takes most of its share, and comes
+ * back for the rest once the predictions have been corrected by its progress. */
+#include "runtime/policy/policy.h"
+
+#include <math.h>
+
+/* Predictions are not good to better than this, so a smaller gain is not worth the risk. */
+#define WORTHWHILE_GAIN 0.05
+#define WORTHWHILE_SECONDS 15e-6
+
+/* A device takes this much of its share, or all of it once that is a small part of the run. */
+#define PORTION 0.7
+#define LAST_PORTION_OF_RUN 0.1
+#define LAST_PORTION_SECONDS 1e-3
+
+/* While a GPU is starting, the cores take no more than this at a time, so that it can join. */
+#define HOLD_BACK_SECONDS 0.1
+
+struct team {
+    const struct view *view;
+    bool cores, gpus;
+    double core_speed; /* what feeding the GPUs leaves of it */
+    double finish;     /* seconds from now */
+};
+
+static bool is_member(const struct team *team, int device) {
+    return team->view->devices[device].usable && (device == 0 ? team->cores : team->gpus);
+}
+
+static double speed(const struct team *team, int device) {
+    return device == 0 ? team->core_speed : 1;
+}
+
+/* The work that a device can add to what it has, and still finish in `seconds`. */
+static double share(const struct team *team, int device, double seconds) {
+    const struct device_view *own = &team->view->devices[device];
+    if (!is_member(team, device))
+        return 0;
+    double spare = seconds * speed(team, device) - own->backlog - own->setup;
+    return clamp(spare / own->seconds, 0, own->limit);
+}
+
+static double finish_of(const struct team *team, int device, double work) {
+    const struct device_view *own = &team->view->devices[device];
+    return (own->backlog + own->setup + fmax(work * own->seconds, own->least)) /
+           speed(team, device);
+}
+
+static double total_share(const struct team *team, double seconds) {
+    double work = 0;
+    for (int device = 0; device < team->view->count; device++)
+        work += share(team, device, seconds);
+    return work;
+}
+
+static struct team form_team(const struct view *view, bool cores, bool gpus) {
+    struct team team = {view, cores, gpus, 1, INFINITY};
+    int members = 0, member = 0;
+    for (int device = 0; device < view->count; device++)
+        if (is_member(&team, device)) {
+            team.core_speed = fmax(1e-3, team.core_speed - view->devices[device].feed);
+            members++;
+            member = device;
+        }
+    if (members == 1 && view->devices[member].limit >= view->unclaimed * (1 - 1e-9))
+        team.finish = finish_of(&team, member, view->unclaimed);
+    if (members <= 1)
+        return team;
+
+    /* Bisect for the time by which the shares add up to the work. */
+    double early = 0, late = 0;
+    for (int device = 0; device < view->count; device++)
+        if (is_member(&team, device))
+            late = fmax(late, finish_of(&team, device, view->unclaimed));
+    if (total_share(&team, late) < view->unclaimed * (1 - 1e-9))
+        return team;
+    while (late - early > 1e-3 * late) {
+        double middle = (early + late) / 2;
+        *(total_share(&team, middle) < view->unclaimed ? &early : &late) = middle;
+    }
+    team.finish = late;
+    return team;
+}
+
+static struct team best_team(const struct view *view) {
+    struct team cores = form_team(view, true, false), gpus = form_team(view, false, true);
+    struct team best = cores.finish <= gpus.finish && view->devices[0].usable ? cores : gpus;
+    struct team both = form_team(view, true, true);
+    return both.finish < (1 - WORTHWHILE_GAIN) * best.finish - WORTHWHILE_SECONDS ? both : best;
+}
+
+/* No device gets a piece that it would finish last, unless no member would finish it sooner. */
+static bool would_straggle(const struct team *team, int device) {
+    double grain = fmin(team->view->grain, team->view->unclaimed);
+    double finish = finish_of(team, device, grain);
+    for (int other = 0; finish > team->finish && other < team->view->count; other++)
+        if (is_member(team, other) && team->view->devices[other].limit >= grain &&
+            finish_of(team, other, grain) < finish)
+            return true;
+    return false;
+}
+
+struct choice adaptive_choose(const struct view *view, int device) {
+    const struct device_view *own = &view->devices[device];
+    struct team team = best_team(view);
+    if (!is_member(&team, device) || would_straggle(&team, device))
+        return (struct choice){0};
+    if (isinf(team.finish)) /* the GPUs alone may run it, and must go past their limits */
+        return (struct choice){own->limit >= view->grain ? own->limit : view->unclaimed / 2, 0};
+    if (own->limit < view->grain / 2)
+        return (struct choice){0};
+
+    struct choice choice = {fmax(share(&team, device, team.finish), view->grain), 0};
+    bool alone = true;
+    for (int other = 0; other < view->count; other++) {
+        double theirs = share(&team, other, team.finish);
+        alone &= other == device || theirs == 0;
+        choice.home += other > 0 && other < device ? view->devices[other].claimed + theirs : 0;
+    }
+    double last = fmax(LAST_PORTION_SECONDS, LAST_PORTION_OF_RUN * (view->elapsed + team.finish));
+    if (alone)
+        choice.work = view->unclaimed;
+    else if (choice.work < own->limit && choice.work * own->seconds > last)
+        choice.work *= PORTION;
+    if (device == 0 && view->gpus_starting)
+        choice.work = fmin(choice.work, HOLD_BACK_SECONDS / own->seconds);
+    return choice;
+}

@@ -1,0 +1,57 @@
+/* The pinned threads, and the parallel loops that they share.
+ *
+ * There is a worker for every seat, but a thread that calls into Yoke works too: it takes the seat
+ * of the core that it is on, whose worker sleeps. So no core ever has two busy threads. */
+#ifndef RUNTIME_POOL_H
+#define RUNTIME_POOL_H
+
+#include "runtime/topology.h"
+
+/* What one look for work came to. */
+enum activity {
+    IDLE,
+    WATCHING, /* nothing yet, but this thread must keep looking */
+    WORKED
+};
+
+struct loop_body {
+    void (*run)(void *arg, int64_t index);
+    void (*finish)(void *arg); /* after the last index, on whichever thread is last to leave */
+    void *arg;
+    int64_t count;
+};
+
+struct pool;
+
+/* Workers call `look` over and over, and sleep when it has long been IDLE. */
+yoke_status pool_open(const struct topology *topology, enum activity (*look)(void *, int seat),
+                      void *context, struct pool **pool);
+void pool_close(struct pool *pool);
+
+/* Returns the calling thread's seat, first taking one if it is not a worker. */
+int pool_take_seat(struct pool *pool);
+
+/* Wakes up to `workers` sleepers. */
+void pool_wake(struct pool *pool, int64_t workers);
+
+/* Offers a loop to all threads that call pool_help, and returns. */
+void pool_post(struct pool *pool, struct loop_body body);
+
+/* Runs indices of a posted loop: all that it can get, or just one. False if there were none. */
+bool pool_help(struct pool *pool, int seat, bool just_one);
+
+/* Whether any loop has indices that nobody has started. */
+bool pool_has_work(struct pool *pool);
+
+/* Posts a loop, works on it, and waits for it. */
+void pool_for(struct pool *pool, int64_t count, void (*run)(void *, int64_t), void *arg);
+
+/* Paces a thread that is polling. It starts zeroed, and is zeroed again after any progress. */
+struct patience {
+    double since, last_yield;
+};
+
+/* Lets a moment pass. Returns the seconds waited so far. */
+double be_patient(struct patience *patience);
+
+#endif

@@ -1,0 +1,233 @@
+/* The priors. They let the first run of a job be split well with no calibration, and history.c
+ * corrects them from there. The constants were measured on a Sapphire Rapids node with an H100. */
+#include "runtime/quote.h"
+
+#include <math.h>
+
+#include "runtime/backend/cuda_loader.h"
+#include "runtime/runtime.h"
+
+#define NODE_BANDWIDTH 105e9 /* bytes a second from one NUMA node's memory */
+#define CACHE_SPEEDUP 3.0    /* of data that fits in the cores' own caches */
+#define CORE_COPY_RATE 5.5e9 /* one core filling or draining a ring while others do too */
+#define FORK_AND_JOIN 4e-6
+#define UNKNOWN_ITEM 1e-6 /* for a job that gives no cost */
+
+#define DUPLEX 1.2       /* both directions together carry this much of the faster one */
+#define STAGED_RATE 0.9  /* of the link's rate, when the cores stage the data */
+#define STAGED_LAG 60e-6 /* to fill the first piece, or to drain the last */
+#define UNHIDDEN 0.2     /* of the shorter of copying and computing, which the other cannot hide */
+#define STEP_OVERHEAD 20e-6
+
+/* Host memory traffic for each byte over the link. A staged byte is read, written and read. */
+#define STAGED_TRAFFIC 3.0
+#define PINNED_TRAFFIC 0.65
+
+/* Keeping data declares that it will be used again, so one job bears only part of its upload. */
+#define EXPECTED_USES 32.0
+
+static double host_bandwidth(const yoke_runtime *runtime, int workers) {
+    return fmin(workers * runtime->cores.specs.rate.bytes,
+                NODE_BANDWIDTH * runtime->topology.numa_nodes);
+}
+
+static double arithmetic_seconds(const yoke_cost *cost, const yoke_cost *rate) {
+    return cost->flops64 / rate->flops64 + cost->flops32 / rate->flops32 + cost->ops / rate->ops;
+}
+
+static yoke_cost cost_of(const struct job *job) {
+    if (cost_is_given(&job->spec->cost))
+        return job->spec->cost;
+    yoke_cost guess = {.ops = (double)box_area(job_items(job)) * UNKNOWN_ITEM * 1e9};
+    for (int i = 0; i < job->operand_count; i++)
+        guess.bytes += (double)box_area(job->operands[i].plain.bytes);
+    return guess;
+}
+
+static double memory_seconds(const yoke_runtime *runtime, double bytes, int workers) {
+    bool cached = bytes <= (double)runtime->topology.core_cache * workers;
+    return bytes / (cached ? CACHE_SPEEDUP * workers * runtime->cores.specs.rate.bytes
+                           : host_bandwidth(runtime, workers));
+}
+
+double cores_seconds(const yoke_runtime *runtime, const struct job *job, int workers) {
+    yoke_cost cost = cost_of(job);
+    return arithmetic_seconds(&cost, &runtime->cores.specs.rate) / workers +
+           memory_seconds(runtime, cost.bytes, workers);
+}
+
+/* Bytes that any share needs, and bytes in proportion to the share. */
+struct load {
+    double fixed, divided;
+};
+
+static void add_load(struct load *load, const struct job *job, int index, double times) {
+    const struct operand *operand = &job->operands[index];
+    double bytes = (double)box_area(operand->plain.bytes);
+    bool divided = operand_follows(operand, job->axis) || box_area(job_items(job)) == 1;
+    load->fixed += divided ? 0 : bytes * fmin(times, 1);
+    load->divided += bytes * (divided ? times : fmax(times - 1, 0));
+}
+
+/* Adds the wait for inputs whose newest bytes are on a GPU. `missing` is by operand, or NULL. */
+static void add_flushes(yoke_runtime *runtime, const struct job *job, const double *missing,
+                        struct quote *quote) {
+    struct load load = {0};
+    for (int i = 0; job->keeps && i < job->operand_count; i++)
+        if (job->operands[i].access != YOKE_WRITE)
+            add_load(&load, job, i,
+                     fmin(data_missing_on_host(&runtime->store, job, i), missing ? missing[i] : 1));
+    if (load.fixed + load.divided == 0)
+        return;
+    double rate = STAGED_RATE * runtime->gpus[1]->device.specs.down;
+    quote->setup += STAGED_LAG + load.fixed / rate;
+    quote->seconds += load.divided / rate;
+}
+
+int useful_workers(const yoke_runtime *runtime, const struct job *job) {
+    struct box items = job_items(job);
+    int64_t pieces = job_grains(job, items, AXIS_I) * job_grains(job, items, AXIS_J);
+    return job->spec->fans_out ? runtime->topology.seats
+                               : (int)min64(runtime->topology.seats, pieces);
+}
+
+static void quote_cores(yoke_runtime *runtime, const struct job *job, struct quote *quote) {
+    struct box smallest = {{0, 0}, {job->grain[AXIS_I], job->grain[AXIS_J]}};
+    quote->able = job->spec->cpu;
+    quote->setup = FORK_AND_JOIN;
+    quote->seconds = cores_seconds(runtime, job, useful_workers(runtime, job));
+    quote->least = job->spec->fans_out ? 0
+                                       : job->one_core_seconds * (double)box_area(smallest) /
+                                             (double)box_area(job_items(job));
+    add_flushes(runtime, job, NULL, quote);
+}
+
+/* ---- GPUs ---- */
+
+struct traffic {
+    struct load up, down;
+    double staged, direct; /* bytes, whichever way they go */
+};
+
+/* With `staying`, kept operands are taken to stay in place from one job to the next. */
+static struct traffic count_traffic(const struct job *job, const struct quote *quote,
+                                    bool staying) {
+    struct traffic traffic = {0};
+    for (int i = 0; i < job->operand_count; i++) {
+        const struct operand *operand = &job->operands[i];
+        bool stays = staying && operand->data->kept && operand->access != YOKE_REDUCE;
+        double up = !operand_is_read(operand) ? 0
+                    : staying                 ? quote->missing[i]
+                                              : quote->cells.uploads[i];
+        double down = operand->access == YOKE_READ || stays ? 0 : 1;
+        add_load(&traffic.up, job, i, stays ? up / EXPECTED_USES : up);
+        add_load(&traffic.down, job, i, down);
+        *(quote->pinned[i] ? &traffic.direct : &traffic.staged) +=
+            (double)box_area(operand->plain.bytes) * ((stays ? up / EXPECTED_USES : up) + down);
+    }
+    return traffic;
+}
+
+static double link_seconds(const struct quote *quote, const struct traffic *traffic, double share) {
+    double up = traffic->up.fixed + share * traffic->up.divided;
+    double down = traffic->down.fixed + share * traffic->down.divided;
+    return fmax(fmax(up / quote->up, down / quote->down),
+                (up + down) / (DUPLEX * fmax(quote->up, quote->down)));
+}
+
+static void price(const yoke_runtime *runtime, const struct gpu *gpu, const struct job *job,
+                  bool staying, struct quote *quote) {
+    const struct specs *specs = &gpu->device.specs;
+    int workers = runtime->topology.seats;
+    struct traffic traffic = count_traffic(job, quote, staying);
+    bool stages = traffic.staged > traffic.direct;
+    quote->up = stages ? fmin(STAGED_RATE * specs->up, workers * CORE_COPY_RATE) : specs->up;
+    quote->down = stages ? fmin(STAGED_RATE * specs->down, workers * CORE_COPY_RATE) : specs->down;
+
+    double link =
+        fmax(link_seconds(quote, &traffic, 1), traffic.staged / (workers * CORE_COPY_RATE));
+    double whole = fmax(link, quote->compute) + UNHIDDEN * fmin(link, quote->compute) +
+                   (quote->cells.count - 1) * STEP_OVERHEAD;
+    double fixed = link_seconds(quote, &traffic, 0);
+    double lag = specs->latency + (stages ? fmin(STAGED_LAG, link) : 0);
+    quote->setup = fixed + specs->latency + (link > 0 ? 2 * lag : 0);
+    quote->seconds = fmax(whole - fixed, 1e-9);
+
+    /* The cores lose the workers that stage and poll, and, as far as their own work waits for
+     * memory, the bandwidth that the copies take. A small machine cannot spare a core to poll. */
+    double total = quote->setup + quote->seconds, copying = traffic.staged / CORE_COPY_RATE / total;
+    quote->feeders = (int)fmin(workers - 1, workers >= 4 ? fmax(1, ceil(copying)) : round(copying));
+    double bandwidth = (STAGED_TRAFFIC * traffic.staged + PINNED_TRAFFIC * traffic.direct) / total /
+                       host_bandwidth(runtime, workers);
+    double waiting =
+        memory_seconds(runtime, cost_of(job).bytes, workers) / cores_seconds(runtime, job, workers);
+    quote->feed = fmin(1, fmax(fmax(quote->feeders, copying) / workers, bandwidth * waiting));
+}
+
+static yoke_kernel kernel_for(const struct gpu *gpu, const yoke_job *spec) {
+    if (gpu->device.backend->runs_cpu_functions)
+        return spec->cpu;
+    return spec->gpu || !spec->gpu_symbol ? spec->gpu : cuda_find_kernel(spec->gpu_symbol);
+}
+
+static void locate_operands(yoke_runtime *runtime, const struct gpu *gpu, struct job *job,
+                            struct quote *quote) {
+    for (int i = 0; i < job->operand_count; i++) {
+        const struct operand *operand = &job->operands[i];
+        if (operand_span(operand) == 0)
+            continue;
+        if (operand_is_read(operand))
+            quote->missing[i] = data_missing_on_gpu(&runtime->store, job, i, &gpu->memory);
+        if (operand->data->kept && quote->missing[i] == 0)
+            continue;
+        quote->typical &= !operand->data->kept;
+        enum memory_kind kind = gpu->device.backend->classify(gpu->device.unit, operand->host,
+                                                              (size_t)operand_span(operand));
+        quote->pinned[i] = kind == MEMORY_PINNED;
+        if (kind == MEMORY_DEVICE)
+            job_note(job, yoke_fail(YOKE_INVALID, "%s: operand %d is GPU memory, not host memory",
+                                    job->name, i));
+    }
+}
+
+static void quote_gpu(yoke_runtime *runtime, const struct gpu *gpu, struct job *job, size_t budget,
+                      struct quote *quote) {
+    const yoke_job *spec = job->spec;
+    const yoke_cost *rate = &gpu->device.specs.rate;
+    bool emulated = gpu->device.backend->runs_cpu_functions;
+    budget = budget < gpu->memory.budget ? budget : gpu->memory.budget;
+    quote->kernel = kernel_for(gpu, spec);
+    quote->scratch = emulated ? 0 : spec->gpu_scratch;
+    quote->able = quote->kernel && cells_for_streaming(job, budget, quote->scratch, &quote->cells);
+    if (!quote->able)
+        return;
+    yoke_cost cost = !emulated && cost_is_given(&spec->gpu_cost) ? spec->gpu_cost : cost_of(job);
+    quote->compute = fmax(arithmetic_seconds(&cost, rate), cost.bytes / rate->bytes);
+    locate_operands(runtime, gpu, job, quote);
+    price(runtime, gpu, job, quote->cells.resident == 1, quote);
+
+    /* Where streaming kept data costs the cores as much as it saves them, the GPU does better to
+     * take only the share that can stay. */
+    struct cells slabs;
+    double cores = cores_seconds(runtime, job, runtime->topology.seats);
+    if (job->keeps && quote->cells.resident < 1 && quote->feed * quote->seconds > 0.8 * cores &&
+        cells_for_staying(job, budget, quote->scratch, &slabs)) {
+        quote->cells = slabs;
+        quote->limit = slabs.resident;
+        quote->typical = false;
+        for (int i = 0; i < job->operand_count; i++)
+            if (job->operands[i].data->kept && operand_follows(&job->operands[i], job->axis))
+                quote->missing[i] = fmax(0, 1 - (1 - quote->missing[i]) / slabs.resident);
+        price(runtime, gpu, job, true, quote);
+    }
+    add_flushes(runtime, job, quote->missing, quote);
+}
+
+void quote_job(void *context, struct job *job, int device, size_t budget, struct quote *quote) {
+    yoke_runtime *runtime = context;
+    *quote = (struct quote){.limit = 1, .typical = true};
+    if (device == CORES)
+        quote_cores(runtime, job, quote);
+    else
+        quote_gpu(runtime, runtime->gpus[device], job, budget, quote);
+}

@@ -1,0 +1,41 @@
+/* What a device expects a job to take, from the hardware's figures and from where the data is. */
+#ifndef RUNTIME_QUOTE_H
+#define RUNTIME_QUOTE_H
+
+#include "runtime/cells.h"
+
+struct quote {
+    bool able;      /* the device has a function for the job, and room for its smallest task */
+    double setup;   /* seconds that any share costs */
+    double seconds; /* and in proportion, for the whole job */
+    double least;   /* the shortest that any task takes */
+    double limit;   /* the largest share for which these figures hold */
+    bool typical;   /* no kept data has to move, so the run says something about the next */
+
+    /* For GPUs. */
+    double feed; /* the fraction of the cores' speed that is lost while this GPU works */
+    int feeders; /* workers to hold back for it */
+    yoke_kernel kernel;
+    size_t scratch;
+    struct cells cells;
+    double compute;                    /* seconds of kernels, for the whole job */
+    double up, down;                   /* bytes per second */
+    double missing[YOKE_MAX_OPERANDS]; /* the fraction of each input that has to go up */
+    bool pinned[YOKE_MAX_OPERANDS];
+};
+
+/* Whether the job says what it costs. */
+static inline bool cost_is_given(const yoke_cost *cost) {
+    return cost->flops64 > 0 || cost->flops32 > 0 || cost->bytes > 0 || cost->ops > 0;
+}
+
+/* How many workers the job can keep busy. */
+int useful_workers(const yoke_runtime *runtime, const struct job *job);
+
+/* The prior for a job on `workers` cores. */
+double cores_seconds(const yoke_runtime *runtime, const struct job *job, int workers);
+
+/* A GPU plans with at most `budget` bytes. */
+void quote_job(void *runtime, struct job *job, int device, size_t budget, struct quote *quote);
+
+#endif

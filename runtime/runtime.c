@@ -1,0 +1,120 @@
+/* Opening and closing a runtime, and what it tells about itself. */
+#include "runtime/runtime.h"
+
+#include <stdio.h>
+#include <stdlib.h>
+
+static yoke_status adopt_policy(yoke_runtime *runtime, struct policy policy) {
+    if (!policy.uses_cores)
+        yoke_wait_devices(runtime);
+    if (!policy.uses_cores && runtime->device_count == 1)
+        return yoke_fail(YOKE_NO_DEVICE, "%s needs a GPU, but %s", policy.name,
+                         runtime->why_no_cuda);
+    if (!policy.uses_gpus && !runtime->settings.cores_compute)
+        return yoke_fail(YOKE_INVALID, "%s needs cpu among the devices", policy.name);
+    scheduler_set_policy(&runtime->scheduler, policy);
+    runtime->small_jobs_inline = !policy.exact && runtime->settings.cores_compute;
+    return YOKE_OK;
+}
+
+yoke_status yoke_set_policy(yoke_runtime *runtime, const char *name) {
+    if (!runtime || !name)
+        return yoke_fail(YOKE_INVALID, "yoke_set_policy: an argument is NULL");
+    struct policy policy;
+    YOKE_TRY(policy_find(name, &policy));
+    return adopt_policy(runtime, policy);
+}
+
+static yoke_status start(yoke_runtime *runtime, const yoke_setting *settings) {
+    pthread_mutex_init(&runtime->scheduler.lock, NULL);
+    pthread_mutex_init(&runtime->store.lock, NULL);
+    pthread_mutex_init(&runtime->start_lock, NULL);
+    pthread_cond_init(&runtime->settled, NULL);
+    YOKE_TRY(settings_read(settings, &runtime->settings));
+    runtime->scheduler.quote = quote_job;
+    runtime->scheduler.context = runtime;
+    runtime->scheduler.cores_allowed = runtime->settings.cores_compute;
+    YOKE_TRY(topology_open(&runtime->topology, runtime->settings.workers));
+    YOKE_TRY(pool_open(&runtime->topology, look_for_work, runtime, &runtime->pool));
+    YOKE_TRY(devices_open(runtime));
+    return adopt_policy(runtime, runtime->settings.policy);
+}
+
+yoke_status yoke_open(yoke_runtime **opened, const yoke_setting *settings) {
+    if (!opened)
+        return yoke_fail(YOKE_INVALID, "yoke_open: nowhere to put the runtime");
+    if (!(*opened = allocate_aligned(sizeof **opened)))
+        return out_of_memory();
+    yoke_status status = start(*opened, settings);
+    if (status != YOKE_OK) {
+        yoke_close(*opened);
+        *opened = NULL;
+    }
+    return status;
+}
+
+void yoke_close(yoke_runtime *runtime) {
+    if (!runtime)
+        return;
+    while (runtime->store.kept_count > 0)
+        yoke_discard(runtime->store.kept);
+    if (runtime->has_starter)
+        pthread_join(runtime->starter, NULL);
+    pool_close(runtime->pool);
+    devices_close(runtime);
+    topology_close(&runtime->topology);
+    free(runtime);
+}
+
+int yoke_workers(yoke_runtime *runtime) {
+    return runtime->topology.seats;
+}
+
+int yoke_device_count(yoke_runtime *runtime) {
+    return runtime->device_count;
+}
+
+static struct device *device_at(yoke_runtime *runtime, int index) {
+    return index == CORES ? &runtime->cores : &runtime->gpus[index]->device;
+}
+
+yoke_status yoke_describe_device(yoke_runtime *runtime, int index, yoke_device_info *info) {
+    int count = runtime->device_count;
+    if (index < 0 || index >= count)
+        return yoke_fail(YOKE_INVALID, "there is no device %d", index);
+    const struct device *device = device_at(runtime, index);
+    const struct gpu *gpu = index == CORES ? NULL : runtime->gpus[index];
+    const struct counters *counters = &device->counters;
+    struct policy policy = scheduler_policy(&runtime->scheduler);
+    double all_work = 0;
+    for (int other = 0; other < count; other++)
+        all_work += (double)device_at(runtime, other)->counters.work_ns;
+
+    *info = (yoke_device_info){
+        .kind = device->backend->kind,
+        .units = gpu ? device->specs.units : runtime->topology.seats,
+        .numa_nodes = gpu ? 1 : runtime->topology.numa_nodes,
+        .numa_node = gpu ? gpu->node : -1,
+        .memory = gpu ? gpu->memory.budget : runtime->topology.memory,
+        .allowed = gpu ? policy.uses_gpus : policy.uses_cores && runtime->settings.cores_compute,
+        .failed = device->failed,
+        .share = all_work > 0 ? (double)counters->work_ns / all_work : 0,
+        .tasks = counters->tasks,
+        .busy_seconds = (double)counters->busy_ns * 1e-9 / (gpu ? 1 : runtime->topology.seats),
+        .bytes_in = counters->bytes_in,
+        .bytes_out = counters->bytes_out,
+    };
+    snprintf(info->name, sizeof info->name, "%s", device->name);
+    snprintf(info->model, sizeof info->model, "%s",
+             gpu ? device->specs.model : runtime->topology.model);
+    snprintf(info->failure, sizeof info->failure, "%s", info->failed ? device->failure : "");
+    return YOKE_OK;
+}
+
+void yoke_reset_counters(yoke_runtime *runtime) {
+    for (int index = 0; index < runtime->device_count; index++) {
+        struct counters *counters = &device_at(runtime, index)->counters;
+        counters->tasks = counters->bytes_in = counters->bytes_out = 0;
+        counters->busy_ns = counters->work_ns = 0;
+    }
+}

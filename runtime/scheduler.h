@@ -1,0 +1,62 @@
+/* Who has which items of which job. It is a state machine with no thread, clock or device in it:
+ * callers pass the time, and prices come through a callback.
+ *
+ * An item is open, held by one device, or committed. The commit is the assembly stage: under the
+ * scheduler's lock it moves items from held to committed, which can happen to each only once. The
+ * results themselves are copied before that, outside the lock. */
+#ifndef RUNTIME_SCHEDULER_H
+#define RUNTIME_SCHEDULER_H
+
+#include "runtime/history.h"
+#include "runtime/policy/policy.h"
+
+struct scheduler {
+    void (*quote)(void *context, struct job *job, int device, size_t budget, struct quote *quote);
+    void *context;
+    bool cores_allowed;
+
+    /* Rises whenever a device that found nothing might find something. */
+    _Atomic uint64_t epoch;
+
+    pthread_mutex_t lock; /* guards the rest, and every ledger */
+    struct policy policy;
+    int devices;
+    bool gpus_starting;
+    bool lost[MAX_DEVICES];
+    struct ledger *ledgers; /* of unfinished jobs, oldest first */
+    struct history history;
+};
+
+struct claim {
+    struct job *job;
+    struct box items;
+    const struct quote *quote; /* it and the job last while any of the items is held */
+    double pace;               /* by which to multiply the quote */
+    bool first;                /* the device's first on this job */
+};
+
+void scheduler_set_devices(struct scheduler *scheduler, int devices, bool gpus_starting);
+void scheduler_set_policy(struct scheduler *scheduler, struct policy policy);
+struct policy scheduler_policy(struct scheduler *scheduler);
+
+/* When job->done is set, scheduler_retire must follow. */
+yoke_status scheduler_submit(struct scheduler *scheduler, struct job *job, double now);
+void scheduler_retire(struct scheduler *scheduler, struct job *job);
+
+/* Asks the policy for items for a device. If there are none, none will come before the epoch has
+ * passed `*epoch`. */
+bool scheduler_next(struct scheduler *scheduler, int device, double now, struct claim *claim,
+                    uint64_t *epoch);
+
+/* The job may end, and its memory vanish, as soon as any of the next three has its last item. */
+void scheduler_commit(struct scheduler *scheduler, struct job *job, int device, struct box items,
+                      double now);
+
+/* Reopens all of a job's items that a GPU holds. It will plan for `budget` bytes next time. */
+void scheduler_give_back(struct scheduler *scheduler, struct job *job, int device, size_t budget,
+                         double now);
+
+/* Reopens a GPU's items in every job, and gives it no more. */
+void scheduler_lose(struct scheduler *scheduler, int device, double now);
+
+#endif

@@ -1,0 +1,150 @@
+/* One table names each setting for the library, the environment and the command's options. */
+#include "runtime/settings.h"
+
+#include <ctype.h>
+#include <stdlib.h>
+#include <string.h>
+#include <strings.h>
+
+/* Reads `prefix` and then digits. Returns what follows, or NULL if the number is out of range. */
+static const char *read_number(const char *text, const char *prefix, long low, long high,
+                               long *value) {
+    size_t length = strlen(prefix);
+    if (strncmp(text, prefix, length) != 0 || !isdigit((unsigned char)text[length]))
+        return NULL;
+    char *end;
+    *value = strtol(text + length, &end, 10);
+    return *value >= low && *value <= high ? end : NULL;
+}
+
+static bool is_number(const char *text, const char *prefix, long low, long high, long *value) {
+    const char *end = read_number(text, prefix, low, high, value);
+    return end && !*end;
+}
+
+static yoke_status read_device(const char *name, struct settings *settings) {
+    long number = 0;
+    if (strcmp(name, "cpu") == 0 || is_number(name, "cpu:", 1, MAX_WORKERS, &number)) {
+        if (settings->cores_compute)
+            return yoke_fail(YOKE_INVALID, "cpu is named twice");
+        settings->cores_compute = true;
+        settings->workers = (int)number;
+        return YOKE_OK;
+    }
+    if (strcmp(name, "emu") == 0)
+        number = EMULATED;
+    else if (strcmp(name, "cuda") == 0)
+        number = EVERY_CUDA;
+    else if (!is_number(name, "cuda", 0, INT32_MAX, &number))
+        return yoke_fail(YOKE_INVALID, "'%s' is none of cpu, cpu:N (1 to %d), cuda, cudaN and emu",
+                         name, MAX_WORKERS);
+    if (settings->gpu_count == MAX_DEVICES - 1)
+        return yoke_fail(YOKE_INVALID, "more than %d GPUs", MAX_DEVICES - 1);
+    settings->gpus[settings->gpu_count++] = (int)number;
+    return YOKE_OK;
+}
+
+static yoke_status read_devices(const char *text, struct settings *settings) {
+    char *list = strdup(text), *rest = list;
+    if (!list)
+        return out_of_memory();
+    settings->devices_named = true;
+    settings->cores_compute = false;
+    settings->gpu_count = 0;
+    yoke_status status = YOKE_OK;
+    while (rest && status == YOKE_OK)
+        status = read_device(strsep(&rest, ","), settings);
+    free(list);
+    return status;
+}
+
+static yoke_status read_policy(const char *text, struct settings *settings) {
+    return policy_find(text, &settings->policy);
+}
+
+static yoke_status read_gpu_memory(const char *text, struct settings *settings) {
+    static const char units[] = "KMGT";
+    char *end;
+    double bytes = read_decimal(text, &end);
+    const char *unit = *end ? strchr(units, toupper((unsigned char)*end)) : NULL;
+    if (unit) {
+        bytes *= (double)((size_t)1024 << 10 * (unit - units));
+        end++;
+    }
+    bool ends_well = !*end || strcasecmp(end, "B") == 0 || (unit && strcasecmp(end, "iB") == 0);
+    if (!isdigit((unsigned char)*text) || !ends_well || bytes > 0x1p62)
+        return yoke_fail(YOKE_INVALID, "'%s' is not a size such as 64M or 2G", text);
+    settings->gpu_memory = (size_t)bytes;
+    return YOKE_OK;
+}
+
+static yoke_status read_gpu_sms(const char *text, struct settings *settings) {
+    long sms;
+    if (!is_number(text, "", 1, INT32_MAX, &sms))
+        return yoke_fail(YOKE_INVALID, "'%s' is not a positive whole number", text);
+    settings->gpu_sms = (int)sms;
+    return YOKE_OK;
+}
+
+static yoke_status read_fault(const char *text, struct settings *settings) {
+    long emulated = 0, device, operation;
+    for (int i = 0; i < settings->gpu_count; i++)
+        emulated += settings->gpus[i] == EMULATED;
+    const char *rest = read_number(text, "emu", 0, INT32_MAX, &device);
+    if (!rest || !is_number(rest, ":", 1, INT32_MAX, &operation))
+        return yoke_fail(YOKE_INVALID, "'%s' is not of the form emu0:N, with N from 1", text);
+    if (device >= emulated)
+        return yoke_fail(YOKE_INVALID, "emu%ld is not among the devices", device);
+    settings->fault_device = (int)device;
+    settings->fault_at = operation;
+    return YOKE_OK;
+}
+
+/* Read in this order. */
+static const struct {
+    yoke_setting_info info;
+    yoke_status (*read)(const char *text, struct settings *settings);
+} table[] = {
+    {{"devices", "YOKE_DEVICES", "LIST",
+      "cpu, cpu:N, cuda, cudaN and emu, joined by commas (default: all real ones)"},
+     read_devices},
+    {{"policy", "YOKE_POLICY", "NAME",
+      "adaptive (default), cpu-only, gpu-only, or static:F with F the GPUs' share"},
+     read_policy},
+    {{"gpu-memory", "YOKE_GPU_MEMORY", "SIZE", "cap on each GPU's memory, such as 64M or 2G"},
+     read_gpu_memory},
+    {{"gpu-sms", "YOKE_GPU_SMS", "N", "use only N of each CUDA GPU's SMs"}, read_gpu_sms},
+    {{"fault", "YOKE_FAULT", "emu0:N", "fail that emulated GPU's Nth copy or kernel"}, read_fault},
+};
+enum { SETTINGS = sizeof table / sizeof *table };
+
+const yoke_setting_info *yoke_describe_setting(int index) {
+    return index >= 0 && index < SETTINGS ? &table[index].info : NULL;
+}
+
+yoke_status settings_read(const yoke_setting *given, struct settings *settings) {
+    const char *values[SETTINGS] = {0};
+    for (; given && given->name; given++) {
+        int i = 0;
+        while (i < SETTINGS && strcmp(table[i].info.name, given->name) != 0)
+            i++;
+        if (i == SETTINGS)
+            return yoke_fail(YOKE_INVALID, "there is no setting '%s'", given->name);
+        values[i] = given->value;
+    }
+
+    *settings = (struct settings){
+        .cores_compute = true, .gpus = {EVERY_CUDA}, .gpu_count = 1, .gpu_memory = SIZE_MAX};
+    YOKE_TRY(policy_find("adaptive", &settings->policy));
+    for (int i = 0; i < SETTINGS; i++) {
+        const yoke_setting_info *info = &table[i].info;
+        const char *value = values[i] ? values[i] : getenv(info->variable);
+        if (!value || (!values[i] && !*value))
+            continue;
+        yoke_status status = table[i].read(value, settings);
+        if (status != YOKE_OK)
+            return yoke_fail(status, "%s: %s", values[i] ? info->name : info->variable,
+                             yoke_error());
+    }
+    return YOKE_OK;
+}

@@ -1,0 +1,58 @@
+/* Error messages, the clock, and threads. */
+#include "runtime/support.h"
+
+#include <locale.h>
+#include <signal.h>
+#include <stdarg.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <time.h>
+
+static _Thread_local char message[MESSAGE_SIZE];
+
+const char *yoke_error(void) {
+    return message;
+}
+
+yoke_status yoke_fail(yoke_status status, const char *format, ...) {
+    char text[MESSAGE_SIZE]; /* the arguments may point into `message` */
+    va_list arguments;
+    va_start(arguments, format);
+    vsnprintf(text, sizeof text, format, arguments);
+    va_end(arguments);
+    memcpy(message, text, strlen(text) + 1);
+    return status;
+}
+
+double yoke_now(void) {
+    struct timespec now;
+    clock_gettime(CLOCK_MONOTONIC, &now);
+    return (double)now.tv_sec + (double)now.tv_nsec * 1e-9;
+}
+
+void *allocate_aligned(size_t bytes) {
+    void *memory;
+    return posix_memalign(&memory, CACHE_LINE, bytes) == 0 ? memset(memory, 0, bytes) : NULL;
+}
+
+double read_decimal(const char *text, char **end) {
+    locale_t plain = newlocale(LC_ALL_MASK, "C", (locale_t)0); /* built in, so this cannot fail */
+    double value = strtod_l(text, end, plain);
+    freelocale(plain);
+    return value;
+}
+
+yoke_status start_thread(pthread_t *thread, void *(*body)(void *), void *arg) {
+    sigset_t blocked, before;
+    sigfillset(&blocked);
+    /* A kernel's own faults must still reach their handlers. */
+    sigdelset(&blocked, SIGSEGV);
+    sigdelset(&blocked, SIGBUS);
+    sigdelset(&blocked, SIGFPE);
+    sigdelset(&blocked, SIGPROF);
+    pthread_sigmask(SIG_SETMASK, &blocked, &before);
+    int error = pthread_create(thread, NULL, body, arg);
+    pthread_sigmask(SIG_SETMASK, &before, NULL);
+    return error ? yoke_fail(YOKE_SYSTEM, "cannot start a thread: %s", strerror(error)) : YOKE_OK;
+}

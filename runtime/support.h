@@ -1,0 +1,48 @@
+/* Small things that every part of the runtime uses. */
+#ifndef RUNTIME_SUPPORT_H
+#define RUNTIME_SUPPORT_H
+
+#include <pthread.h>
+#include <stdatomic.h>
+
+#include "yoke.h"
+
+enum { MESSAGE_SIZE = 512, CACHE_LINE = 64, MAX_DEVICES = 65, MAX_WORKERS = 1024 };
+#define MIB ((size_t)1 << 20)
+
+static inline int64_t min64(int64_t a, int64_t b) {
+    return a < b ? a : b;
+}
+
+static inline int64_t max64(int64_t a, int64_t b) {
+    return a > b ? a : b;
+}
+
+static inline int64_t ceil_div(int64_t a, int64_t b) {
+    return (a + b - 1) / b;
+}
+
+static inline double clamp(double value, double low, double high) {
+    return value < low ? low : value > high ? high : value;
+}
+
+static inline yoke_status out_of_memory(void) {
+    (void)yoke_fail(YOKE_NO_MEMORY, "out of memory");
+    return YOKE_NO_MEMORY;
+}
+
+/* A lock for work that one thread does while the others go on to something else. */
+static inline bool try_enter(atomic_bool *busy) {
+    return !atomic_load_explicit(busy, memory_order_relaxed) && !atomic_exchange(busy, true);
+}
+
+/* Zeroed memory on a cache line's boundary, for free(). */
+void *allocate_aligned(size_t bytes);
+
+/* strtod with a decimal point, whatever locale the program has set. */
+double read_decimal(const char *text, char **end);
+
+/* Starts a thread that takes no signals: those belong to the program's own threads. */
+yoke_status start_thread(pthread_t *thread, void *(*body)(void *), void *arg);
+
+#endif

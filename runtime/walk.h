@@ -1,0 +1,23 @@
+/* The order in which a GPU goes through a claim: cell by cell, task by task, step by step. */
+#ifndef RUNTIME_WALK_H
+#define RUNTIME_WALK_H
+
+#include "runtime/scheduler.h"
+
+struct walk {
+    struct claim claim;
+    struct block step; /* the next one */
+    struct block cell; /* that holds it */
+
+    struct box area;    /* the cell's items that are in the claim */
+    int64_t reached[2]; /* the corner of the tasks so far */
+    int64_t strip[2];   /* by how much a task moves it */
+    int64_t step_length;
+};
+
+void walk_start(struct walk *walk, struct claim claim);
+
+/* Moves to the next step. False if there is none. */
+bool walk_advance(struct walk *walk);
+
+#endif
