@@ -1,0 +1,15 @@
+/* What every GPU function needs: a name that the runtime can find, and errors turned to statuses.
+ */
+#ifndef KERNELS_CUDA_CUH
+#define KERNELS_CUDA_CUH
+
+#include "yoke_cuda.h"
+
+/* Defines a function for yoke_job.gpu_symbol. */
+#define GPU_FUNCTION(name) extern "C" YOKE_API yoke_status name(const yoke_task *task)
+
+inline cudaStream_t stream_of(const yoke_task *task) {
+    return static_cast<cudaStream_t>(task->stream);
+}
+
+#endif

@@ -1,0 +1,53 @@
+#include "kernels/dense/dense.h"
+
+#include <ctype.h>
+#include <inttypes.h>
+
+yoke_status check_modes(yoke_type type, yoke_layout layout, yoke_op op) {
+    if ((unsigned)type > YOKE_Z)
+        return yoke_fail(YOKE_INVALID, "the type is none of YOKE_S, YOKE_D, YOKE_C and YOKE_Z");
+    if (layout != YOKE_ROW_MAJOR && layout != YOKE_COL_MAJOR)
+        return yoke_fail(YOKE_INVALID, "the layout is neither YOKE_ROW_MAJOR nor YOKE_COL_MAJOR");
+    if (op < YOKE_NO_TRANS || op > YOKE_CONJ_TRANS)
+        return yoke_fail(YOKE_INVALID, "an op is none of YOKE_NO_TRANS, _TRANS and _CONJ_TRANS");
+    return YOKE_OK;
+}
+
+/* CBLAS and cuBLAS take sizes as 32-bit integers. */
+yoke_status check_size(const char *name, int64_t size) {
+    if (size < 0 || size > INT32_MAX)
+        return yoke_fail(YOKE_INVALID, "%s is %" PRId64 ", but must be from 0 to 2^31 - 1", name,
+                         size);
+    return YOKE_OK;
+}
+
+yoke_status check_matrix(const char *name, yoke_layout layout, const void *data, int64_t rows,
+                         int64_t cols, int64_t ld, bool used) {
+    int64_t least = layout == YOKE_COL_MAJOR ? rows : cols;
+    least = least > 1 ? least : 1;
+    if (ld < least || ld > INT32_MAX)
+        return yoke_fail(YOKE_INVALID,
+                         "ld%c is %" PRId64 ", but must be from %" PRId64 " to 2^31 - 1",
+                         tolower((unsigned char)*name), ld, least);
+    if (!data && used && rows > 0 && cols > 0)
+        return yoke_fail(YOKE_INVALID, "%s is NULL", name);
+    return YOKE_OK;
+}
+
+yoke_status refuse(const char *operation, yoke_status status) {
+    return yoke_fail(status, "%s: %s", operation, yoke_error());
+}
+
+bool scalar_equals(yoke_type type, const void *scalar, double real) {
+    const float *singles = scalar;
+    const double *doubles = scalar;
+    bool is_real = !yoke_type_is_complex(type);
+    return yoke_type_is_single(type) ? singles[0] == real && (is_real || singles[1] == 0)
+                                     : doubles[0] == real && (is_real || doubles[1] == 0);
+}
+
+const void *scalar_one(yoke_type type) {
+    static const float singles[2] = {1, 0};
+    static const double doubles[2] = {1, 0};
+    return yoke_type_is_single(type) ? (const void *)singles : doubles;
+}

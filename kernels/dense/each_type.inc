@@ -1,0 +1,41 @@
+/* Includes the file named by BODY once for each precision, with these defined:
+ *
+ *   T            the element type
+ *   IS_COMPLEX   0 or 1
+ *   TYPED(name)  name_s, name_d, name_c or name_z
+ *   BLAS(name)   cblas_sname, and so on
+ *
+ * Afterwards, BY_TYPE(name) is an initialiser that a yoke_type can index. */
+#define JOIN_NOW(a, b, c) a##b##c
+#define JOIN(a, b, c) JOIN_NOW(a, b, c)
+#define TYPED(name) JOIN(name, _, LETTER)
+#define BLAS(name) JOIN(cblas_, LETTER, name)
+#define BY_TYPE(name)                                                                              \
+    { name##_s, name##_d, name##_c, name##_z }
+
+#define IS_COMPLEX 0
+#define T float
+#define LETTER s
+#include BODY
+#undef T
+#undef LETTER
+#define T double
+#define LETTER d
+#include BODY
+#undef T
+#undef LETTER
+#undef IS_COMPLEX
+
+#define IS_COMPLEX 1
+#define T float _Complex
+#define LETTER c
+#include BODY
+#undef T
+#undef LETTER
+#define T double _Complex
+#define LETTER z
+#include BODY
+#undef T
+#undef LETTER
+#undef IS_COMPLEX
+#undef BODY

@@ -1,0 +1,123 @@
+/* Memory likes long runs, and a transposition cannot give it them on both sides at once. So a large
+ * one goes through a buffer in the core's cache: read in runs, turned, and written in runs. The
+ * buffer's columns are padded, which also makes a power-of-two size no slower than any other. */
+#include <math.h>
+#include <stdatomic.h>
+
+#include "kernels/transpose/tile.h"
+
+extern int yoke_tune[16];
+enum { LINE = 64, SMALL_TILE = 64 };
+/* The lengths of the runs that are read and written, for floats; wider types get longer ones. */
+#define READ_RUN (yoke_tune[8] ? yoke_tune[8] : 512)
+#define WRITE_RUN (yoke_tune[9] ? yoke_tune[9] : 256)
+
+struct shape {
+    int64_t rows, cols;
+};
+
+static int64_t least(int64_t a, int64_t b) {
+    return a < b ? a : b;
+}
+
+static struct shape tile_shape(const struct transposition *transposition) {
+    int64_t size = (int64_t)yoke_type_size(transposition->type);
+    if (!transposition->large)
+        return (struct shape){SMALL_TILE, SMALL_TILE};
+    struct shape tile = {READ_RUN / (size > 4 ? 2 : 1), WRITE_RUN / (size > 8 ? 2 : 1)};
+    return transposition->in_place ? (struct shape){tile.cols, tile.cols} : tile;
+}
+
+static int64_t buffer_pitch(const struct transposition *transposition, int64_t cols) {
+    int64_t lines = (cols * (int64_t)yoke_type_size(transposition->type) + LINE - 1) / LINE;
+    return (lines | 1) * LINE;
+}
+
+size_t transpose_buffer_bytes(const struct transposition *transposition, int64_t m, int64_t n) {
+    struct shape tile = tile_shape(transposition);
+    int64_t bytes = least(m, tile.rows) * buffer_pitch(transposition, least(n, tile.cols));
+    return (size_t)((transposition->in_place ? 2 : 1) * bytes + LINE);
+}
+
+static char *aligned(char *memory) {
+    return memory + -(uintptr_t)memory % LINE;
+}
+
+static struct columns corner(const struct transposition *transposition, yoke_part part, int64_t row,
+                             int64_t col) {
+    int64_t size = (int64_t)yoke_type_size(transposition->type);
+    return (struct columns){(char *)part.data + (row + col * part.stride) * size,
+                            part.stride * size};
+}
+
+yoke_status transpose_cpu(const yoke_task *task) {
+    const struct transposition *transposition = task->arg;
+    int64_t m = task->end[0] - task->begin[0], n = task->end[1] - task->begin[1];
+    int64_t size = (int64_t)yoke_type_size(transposition->type);
+    struct shape tile = tile_shape(transposition);
+    /* A short first tile puts the others' written runs on cache lines' boundaries. */
+    int64_t skew =
+        transposition->large ? (int64_t)((uintptr_t)task->part[1].data % LINE) / size : 0;
+    for (int64_t col = 0, cols; col < n; col += cols) {
+        cols = least(n - col, tile.cols - (col ? 0 : skew));
+        for (int64_t row = 0; row < m; row += tile.rows) {
+            int64_t rows = least(m - row, tile.rows);
+            struct columns from = corner(transposition, task->part[0], row, col);
+            struct columns to = corner(transposition, task->part[1], col, row);
+            if (!transposition->large) {
+                tile_transpose(transposition, to, from, rows, cols);
+                continue;
+            }
+            struct columns buffer = {aligned(task->scratch), buffer_pitch(transposition, cols)};
+            tile_transpose(transposition, buffer, from, rows, cols);
+            tile_copy(to, buffer, cols * size, rows, true);
+        }
+    }
+    return YOKE_OK;
+}
+
+/* ---- In place ---- */
+
+struct square {
+    const yoke_task *task;
+    _Atomic int64_t next; /* pair of tiles, counted row by row through the lower triangle */
+};
+
+static void swap_tiles(const yoke_task *task, char *buffers, int64_t row, int64_t col) {
+    const struct transposition *transposition = task->arg;
+    int64_t n = transposition->in_place, side = least(n, tile_shape(transposition).rows);
+    int64_t rows = least(n - row, side), cols = least(n - col, side);
+    int64_t size = (int64_t)yoke_type_size(transposition->type),
+            pitch = buffer_pitch(transposition, side);
+    struct columns lower = corner(transposition, task->part[0], row, col),
+                   turned_lower = {buffers, pitch};
+    struct columns upper = corner(transposition, task->part[0], col, row);
+    struct columns turned_upper = {buffers + side * pitch, pitch};
+    bool past_caches = transposition->large && yoke_tune[10];
+    tile_transpose(transposition, turned_lower, lower, rows, cols);
+    if (row != col)
+        tile_transpose(transposition, turned_upper, upper, cols, rows);
+    tile_copy(upper, turned_lower, cols * size, rows, past_caches);
+    if (row != col)
+        tile_copy(lower, turned_upper, rows * size, cols, past_caches);
+}
+
+static void swap_pairs(void *arg, int64_t thread) {
+    struct square *square = arg;
+    const struct transposition *transposition = square->task->arg;
+    int64_t n = transposition->in_place, side = tile_shape(transposition).rows;
+    char *buffers = aligned((char *)square->task->scratch +
+                            (size_t)thread * transpose_buffer_bytes(transposition, n, n));
+    for (;;) {
+        int64_t pair = square->next++, row = (int64_t)((sqrt(8 * (double)pair + 1) - 1) / 2);
+        if (row * side >= n)
+            return;
+        swap_tiles(square->task, buffers, row * side, (pair - row * (row + 1) / 2) * side);
+    }
+}
+
+yoke_status transpose_in_place_cpu(const yoke_task *task) {
+    const struct transposition *transposition = task->arg;
+    yoke_for(task->runtime, transposition->threads, swap_pairs, &(struct square){task});
+    return YOKE_OK;
+}
