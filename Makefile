@@ -26,7 +26,8 @@ COMPILE := $(CC) $(LANGUAGE) $(WARNINGS) $(WERROR) -pthread -fPIC -fvisibility=h
            $(SANITIZER) $(CPPFLAGS) $(CFLAGS)
 LINK := $(CC) -pthread $(SANITIZER) $(CFLAGS) $(LDFLAGS)
 BESIDE := -L$(BUILD) -lyoke -Wl,-rpath,'$$ORIGIN'
-LIB_LIBS := $(BLAS_LIBS) -Wl,--exclude-libs,ALL -lhwloc -ldl -lm
+LIB_LIBS := $(BLAS_LIBS) -Wl,--exclude-libs,ALL,--wrap=blas_memory_alloc,--wrap=blas_memory_free \
+            -lhwloc -ldl -lm
 APP_LIBS := -lz -ljansson -lm
 
 sources = $(sort $(shell find $(1) -name '$(2)' 2>/dev/null))
@@ -50,7 +51,7 @@ $(BUILD)/obj/%.c.o: %.c | $(filter setup,$(MAKECMDGOALS))
 
 $(BUILD)/libyoke.so: $(LIB_OBJECTS)
 	@echo "link $@"
-	@$(LINK) -shared -Wl,-soname,libyoke.so $^ $(LIB_LIBS) -o $@
+	@$(LINK) -shared -Wl,-soname,libyoke.so,-z,nodelete $^ $(LIB_LIBS) -o $@
 
 $(BUILD)/yoke: $(COMMAND_OBJECTS) $(IO_OBJECTS) $(BUILD)/libyoke.so
 	@echo "link $@"
@@ -76,7 +77,7 @@ cuda: $(BUILD)/libyoke_cuda.so
 $(BUILD)/obj/%.cu.o: %.cu | $(filter setup,$(MAKECMDGOALS))
 	@mkdir -p $(@D)
 	@echo "nvcc $<"
-	@$(NVCC) -std=c++17 -O3 -lineinfo $(GENCODE) -Iinclude -I. $(if $(WERROR),-Werror all-warnings) \
+	@$(NVCC) -std=c++17 --extended-lambda -O3 -lineinfo $(GENCODE) -Iinclude -I. $(if $(WERROR),-Werror all-warnings) \
 	    -Xcompiler -fPIC,-fvisibility=hidden,-Wall,-Wextra,-Wno-missing-field-initializers \
 	    -MMD -MP -c $< -o $@
 

@@ -1,0 +1,58 @@
+/* Debian's serial OpenBLAS hands out its packing buffers with no lock, so two threads can get the
+ * same one and compute nonsense. The linker sends its requests here instead (--wrap), where each
+ * thread has buffers of its own. They also stay in that core's cache, and are in huge pages. */
+#include "kernels/dense/blas_buffers.h"
+
+#include <pthread.h>
+#include <sys/mman.h>
+
+/* OpenBLAS's BUFFER_SIZE is 256 MiB at most. This is address space: it touches a few MiB. */
+#define BUFFER_BYTES ((size_t)258 << 20)
+
+/* A free buffer starts with the address of the thread's next. */
+static _Thread_local void **spare;
+static pthread_key_t at_exit;
+static pthread_once_t once = PTHREAD_ONCE_INIT;
+
+static void unmap_spares(void *unused) {
+    (void)unused;
+    for (void **next; spare; spare = next) {
+        next = *spare;
+        munmap(spare, BUFFER_BYTES);
+    }
+}
+
+static void create_key(void) {
+    pthread_key_create(&at_exit, unmap_spares);
+}
+
+yoke_status blas_prepare_thread(void) {
+    if (spare)
+        return YOKE_OK;
+    void *buffer = mmap(NULL, BUFFER_BYTES, PROT_READ | PROT_WRITE,
+                        MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
+    if (buffer == MAP_FAILED)
+        return yoke_fail(YOKE_NO_MEMORY, "out of memory for a BLAS buffer");
+    madvise(buffer, BUFFER_BYTES, MADV_HUGEPAGE);
+    spare = buffer;
+    pthread_once(&once, create_key);
+    pthread_setspecific(at_exit, buffer);
+    return YOKE_OK;
+}
+
+void *__wrap_blas_memory_alloc(int position);
+void __wrap_blas_memory_free(void *buffer);
+
+void *__wrap_blas_memory_alloc(int position) {
+    (void)position;
+    if (blas_prepare_thread() != YOKE_OK)
+        return NULL;
+    void **buffer = spare;
+    spare = *buffer;
+    return buffer;
+}
+
+void __wrap_blas_memory_free(void *buffer) {
+    *(void **)buffer = spare;
+    spare = buffer;
+}

@@ -1,0 +1,10 @@
+/* Makes the serial OpenBLAS inside libyoke safe to call from many threads at once. */
+#ifndef KERNELS_BLAS_BUFFERS_H
+#define KERNELS_BLAS_BUFFERS_H
+
+#include "yoke.h"
+
+/* Call before any BLAS function. It reports the lack of memory that BLAS would crash on. */
+yoke_status blas_prepare_thread(void);
+
+#endif
