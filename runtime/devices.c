@@ -59,7 +59,10 @@ static yoke_status gpu_open(struct gpu *gpu, int index) {
                     : topology_node_of_pci(topology, device->specs.pci_id);
     if (!(gpu->feeder_rank = calloc((size_t)topology->seats, sizeof(int))))
         return out_of_memory();
-    topology_rank_feeders(topology, gpu->node, device->index - 1, gpu->feeder_rank);
+    int neighbours = 0;
+    for (int other = 1; other < device->index; other++)
+        neighbours += gpu->runtime->gpus[other]->node == gpu->node;
+    topology_rank_feeders(topology, gpu->node, neighbours, gpu->feeder_rank);
     return open_channels(gpu);
 }
 

@@ -95,7 +95,8 @@ static void pass_wakes_on(struct pool *pool) {
 }
 
 void pool_wake(struct pool *pool, int64_t workers) {
-    int sleepers = pool->sleepers - (pool->workers[pool->guest_seat].asleep ? 1 : 0);
+    int guest_seat = pool->guest_seat;
+    int sleepers = pool->sleepers - (pool->workers[guest_seat].asleep ? 1 : 0);
     if (sleepers <= 0 || workers <= 0)
         return;
     pool->wakes_owed = (int)min64(workers, sleepers);

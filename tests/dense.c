@@ -7,7 +7,7 @@
  */
 #define UNCHECKED __attribute__((no_sanitize("address", "thread", "undefined")))
 
-UNCHECKED static int64_t index_of(struct matrix matrix, int64_t row, int64_t col) {
+UNCHECKED static int64_t index_of(struct sample matrix, int64_t row, int64_t col) {
     return matrix.layout == YOKE_COL_MAJOR ? row + col * matrix.ld : col + row * matrix.ld;
 }
 
@@ -21,7 +21,7 @@ UNCHECKED static void store(yoke_type type, void *data, int64_t index, double co
             ((double *)data)[index * parts + part] = both[part];
 }
 
-UNCHECKED double complex matrix_get(struct matrix matrix, yoke_op op, int64_t row, int64_t col) {
+UNCHECKED double complex sample_get(struct sample matrix, yoke_op op, int64_t row, int64_t col) {
     int64_t i = op == YOKE_NO_TRANS ? index_of(matrix, row, col) : index_of(matrix, col, row);
     double complex value = matrix.type == YOKE_S   ? ((float *)matrix.data)[i]
                            : matrix.type == YOKE_D ? ((double *)matrix.data)[i]
@@ -30,41 +30,41 @@ UNCHECKED double complex matrix_get(struct matrix matrix, yoke_op op, int64_t ro
     return op == YOKE_CONJ_TRANS ? conj(value) : value;
 }
 
-void matrix_set(struct matrix matrix, int64_t row, int64_t col, double complex value) {
+void sample_set(struct sample matrix, int64_t row, int64_t col, double complex value) {
     store(matrix.type, matrix.data, index_of(matrix, row, col), value);
 }
 
-void matrix_poison(struct matrix matrix) {
+void sample_poison(struct sample matrix) {
     memset(matrix.data, 0xff, matrix.bytes);
 }
 
-struct matrix matrix_random(uint64_t *seed, yoke_type type, yoke_layout layout, int64_t rows,
+struct sample sample_random(uint64_t *seed, yoke_type type, yoke_layout layout, int64_t rows,
                             int64_t cols, int64_t gap) {
     int64_t length = layout == YOKE_COL_MAJOR ? rows : cols, lines = rows + cols - length;
-    struct matrix matrix = {type, layout, rows, cols, length + gap > 0 ? length + gap : 1};
+    struct sample matrix = {type, layout, rows, cols, length + gap > 0 ? length + gap : 1};
     /* No gap follows the last line, so that a sanitizer sees any access past it. */
     if (rows > 0 && cols > 0)
         matrix.bytes = (size_t)((lines - 1) * matrix.ld + length) * yoke_type_size(type);
     matrix.data = allocate(matrix.bytes);
-    matrix_poison(matrix);
+    sample_poison(matrix);
     for (int64_t col = 0; col < cols; col++)
         for (int64_t row = 0; row < rows; row++) {
             uint64_t bits = random_next(seed);
-            matrix_set(matrix, row, col, (double)(bits % 7) - 3 + ((double)(bits / 7 % 7) - 3) * I);
+            sample_set(matrix, row, col, (double)(bits % 7) - 3 + ((double)(bits / 7 % 7) - 3) * I);
         }
     return matrix;
 }
 
-struct matrix matrix_clone(struct matrix matrix) {
+struct sample sample_clone(struct sample matrix) {
     matrix.data = memcpy(allocate(matrix.bytes), matrix.data, matrix.bytes);
     return matrix;
 }
 
-void assert_matrices_equal(struct matrix actual, struct matrix expected) {
+void assert_samples_equal(struct sample actual, struct sample expected) {
     for (int64_t col = 0; col < actual.cols; col++)
         for (int64_t row = 0; row < actual.rows; row++) {
-            double complex got = matrix_get(actual, YOKE_NO_TRANS, row, col);
-            double complex wanted = matrix_get(expected, YOKE_NO_TRANS, row, col);
+            double complex got = sample_get(actual, YOKE_NO_TRANS, row, col);
+            double complex wanted = sample_get(expected, YOKE_NO_TRANS, row, col);
             if (got != wanted)
                 FAIL("type %d, %ld x %ld: entry (%ld, %ld) is %g%+gi, not %g%+gi", actual.type,
                      actual.rows, actual.cols, row, col, creal(got), cimag(got), creal(wanted),
@@ -92,13 +92,13 @@ struct scalar scalar_of(yoke_type type, double real, double imaginary) {
 }
 
 /* The rows of op(matrix), or with `columns` its columns, one after another. */
-static double complex *unpack(struct matrix matrix, yoke_op op, bool columns, int64_t lines,
+static double complex *unpack(struct sample matrix, yoke_op op, bool columns, int64_t lines,
                               int64_t length) {
     double complex *values = allocate((size_t)(lines * length) * sizeof *values);
     for (int64_t line = 0; line < lines; line++)
         for (int64_t i = 0; i < length; i++)
             values[line * length + i] =
-                matrix_get(matrix, op, columns ? i : line, columns ? line : i);
+                sample_get(matrix, op, columns ? i : line, columns ? line : i);
     return values;
 }
 
@@ -109,28 +109,28 @@ UNCHECKED static double complex dot(const double complex *x, const double comple
     return sum;
 }
 
-void reference_gemm(yoke_op op_a, yoke_op op_b, double complex alpha, struct matrix a,
-                    struct matrix b, double complex beta, struct matrix c) {
+void reference_gemm(yoke_op op_a, yoke_op op_b, double complex alpha, struct sample a,
+                    struct sample b, double complex beta, struct sample c) {
     int64_t k = alpha == 0 ? 0 : op_a == YOKE_NO_TRANS ? a.cols : a.rows;
     double complex *rows = unpack(a, op_a, false, c.rows, k),
                    *cols = unpack(b, op_b, true, c.cols, k);
     for (int64_t col = 0; col < c.cols; col++)
         for (int64_t row = 0; row < c.rows; row++) {
-            double complex old = beta == 0 ? 0 : beta * matrix_get(c, YOKE_NO_TRANS, row, col);
-            matrix_set(c, row, col, alpha * dot(rows + row * k, cols + col * k, k) + old);
+            double complex old = beta == 0 ? 0 : beta * sample_get(c, YOKE_NO_TRANS, row, col);
+            sample_set(c, row, col, alpha * dot(rows + row * k, cols + col * k, k) + old);
         }
     free(rows);
     free(cols);
 }
 
-yoke_status multiply(yoke_runtime *runtime, struct matrix a, struct matrix b, double beta,
-                     struct matrix c) {
+yoke_status multiply(yoke_runtime *runtime, struct sample a, struct sample b, double beta,
+                     struct sample c) {
     struct scalar one = scalar_of(c.type, 1, 0), factor = scalar_of(c.type, beta, 0);
     return yoke_gemm(runtime, c.type, c.layout, YOKE_NO_TRANS, YOKE_NO_TRANS, c.rows, c.cols,
                      a.cols, one.storage, a.data, a.ld, b.data, b.ld, factor.storage, c.data, c.ld);
 }
 
-yoke_data *keep_matrix(yoke_runtime *runtime, struct matrix matrix) {
+yoke_data *keep_sample(yoke_runtime *runtime, struct sample matrix) {
     bool by_columns = matrix.layout == YOKE_COL_MAJOR;
     yoke_data *data;
     assert_ok(yoke_keep(runtime, matrix.data, yoke_type_size(matrix.type),

@@ -1,5 +1,6 @@
 /* GEMM, matvec and transpose against three loops, on every machine and policy. */
 #include <stdlib.h>
+#include <string.h>
 
 #include "tests/dense.h"
 
@@ -30,29 +31,29 @@ static struct options random_options(uint64_t *seed) {
 }
 
 /* A matrix that is rows x cols after `op`. */
-static struct matrix operand(uint64_t *seed, const struct options *options, yoke_op op,
+static struct sample operand(uint64_t *seed, const struct options *options, yoke_op op,
                              int64_t rows, int64_t cols) {
     bool plain = op == YOKE_NO_TRANS;
     int64_t gap = random_between(seed, 0, 1) ? 0 : random_between(seed, 1, 5);
-    return matrix_random(seed, options->type, options->layout, plain ? rows : cols,
+    return sample_random(seed, options->type, options->layout, plain ? rows : cols,
                          plain ? cols : rows, gap);
 }
 
 /* Keeps some of the matrices, if the options say so. */
 static void keep_some(yoke_runtime *runtime, uint64_t *seed, const struct options *options,
-                      const struct matrix *matrices, yoke_data **handles, int count) {
+                      const struct sample *matrices, yoke_data **handles, int count) {
     for (int i = 0; i < count; i++)
         handles[i] = options->kept && matrices[i].bytes > 0 && random_between(seed, 0, 3)
-                         ? keep_matrix(runtime, matrices[i])
+                         ? keep_sample(runtime, matrices[i])
                          : NULL;
 }
 
 /* The last of the matrices is the result. */
-static void conclude(struct matrix *matrices, yoke_data **handles, int count,
-                     struct matrix expected) {
+static void conclude(struct sample *matrices, yoke_data **handles, int count,
+                     struct sample expected) {
     for (int i = 0; i < count; i++)
         assert_ok(yoke_drop(handles[i]));
-    assert_matrices_equal(matrices[count - 1], expected);
+    assert_samples_equal(matrices[count - 1], expected);
     for (int i = 0; i < count; i++)
         free(matrices[i].data);
     free(expected.data);
@@ -60,15 +61,15 @@ static void conclude(struct matrix *matrices, yoke_data **handles, int count,
 
 static void check_gemm(yoke_runtime *runtime, uint64_t *seed, int64_t m, int64_t n, int64_t k) {
     struct options o = random_options(seed);
-    struct matrix x[3];
+    struct sample x[3];
     x[0] = operand(seed, &o, o.ops[0], m, k);
     x[1] = operand(seed, &o, o.ops[1], k, n);
     x[2] = operand(seed, &o, YOKE_NO_TRANS, m, n);
     if (o.beta.value == 0)
-        matrix_poison(x[2]);
+        sample_poison(x[2]);
     if (o.alpha.value == 0)
-        matrix_poison(x[0]);
-    struct matrix expected = matrix_clone(x[2]);
+        sample_poison(x[0]);
+    struct sample expected = sample_clone(x[2]);
     reference_gemm(o.ops[0], o.ops[1], o.alpha.value, x[0], x[1], o.beta.value, expected);
     yoke_data *handles[3];
     keep_some(runtime, seed, &o, x, handles, 3);
@@ -110,12 +111,12 @@ TEST(gemm_matches_the_reference_when_pipelined) {
 }
 
 /* Lays a column out as BLAS does for `increment`: a matrix of one row, or its mirror image. */
-static struct matrix spread(uint64_t *seed, struct matrix column, int64_t increment) {
-    struct matrix vector =
-        matrix_random(seed, column.type, YOKE_COL_MAJOR, 1, column.rows, llabs(increment) - 1);
+static struct sample spread(uint64_t *seed, struct sample column, int64_t increment) {
+    struct sample vector =
+        sample_random(seed, column.type, YOKE_COL_MAJOR, 1, column.rows, llabs(increment) - 1);
     for (int64_t i = 0; i < column.rows; i++)
-        matrix_set(vector, 0, increment > 0 ? i : column.rows - 1 - i,
-                   matrix_get(column, YOKE_NO_TRANS, i, 0));
+        sample_set(vector, 0, increment > 0 ? i : column.rows - 1 - i,
+                   sample_get(column, YOKE_NO_TRANS, i, 0));
     return vector;
 }
 
@@ -124,10 +125,10 @@ static void check_matvec(yoke_runtime *runtime, uint64_t *seed, int64_t rows, in
     struct options o = random_options(seed);
     int64_t incx = increments[random_between(seed, 0, 6)],
             incy = increments[random_between(seed, 0, 6)];
-    struct matrix x = operand(seed, &o, YOKE_NO_TRANS, cols, 1);
-    struct matrix y = operand(seed, &o, YOKE_NO_TRANS, rows, 1), all[3];
+    struct sample x = operand(seed, &o, YOKE_NO_TRANS, cols, 1);
+    struct sample y = operand(seed, &o, YOKE_NO_TRANS, rows, 1), all[3];
     if (o.beta.value == 0 && cols > 0)
-        matrix_poison(y);
+        sample_poison(y);
     all[0] = operand(seed, &o, o.ops[0], rows, cols);
     all[1] = spread(seed, x, incx);
     all[2] = spread(seed, y, incy);
@@ -167,12 +168,12 @@ static void check_transpose(yoke_runtime *runtime, uint64_t *seed, yoke_type typ
     struct options o = random_options(seed);
     o.type = type;
     yoke_op op = o.ops[0] == YOKE_TRANS ? YOKE_TRANS : YOKE_CONJ_TRANS;
-    struct matrix x[2] = {operand(seed, &o, YOKE_NO_TRANS, m, n)};
+    struct sample x[2] = {operand(seed, &o, YOKE_NO_TRANS, m, n)};
     x[1] = in_place ? x[0] : operand(seed, &o, YOKE_NO_TRANS, n, m);
-    struct matrix expected = matrix_clone(x[1]);
+    struct sample expected = sample_clone(x[1]);
     for (int64_t col = 0; col < m; col++)
         for (int64_t row = 0; row < n; row++)
-            matrix_set(expected, row, col, matrix_get(x[0], op, row, col));
+            sample_set(expected, row, col, sample_get(x[0], op, row, col));
     yoke_data *handles[2];
     keep_some(runtime, seed, &o, x, handles, in_place ? 1 : 2);
     assert_ok(
@@ -230,4 +231,39 @@ TEST(dense_operations_refuse_bad_arguments_by_name) {
     /* Blocks of one matrix interleave in memory without overlapping. */
     assert_ok(yoke_gemm(runtime, YOKE_D, cols, n, n, 2, 2, 2, &one, c, 4, c, 4, &one, c + 2, 4));
     yoke_close(runtime);
+}
+
+struct contest {
+    yoke_runtime *runtime;
+    struct sample a[2], b, c[2], expected[2];
+    bool wrong[2];
+};
+
+static void multiply_often(void *arg, int64_t i) {
+    struct contest *t = arg;
+    for (int round = 0; round < 20000 && !t->wrong[i]; round++)
+        t->wrong[i] = multiply(t->runtime, t->a[i], t->b, 0, t->c[i]) != YOKE_OK ||
+                      memcmp(t->c[i].data, t->expected[i].data, t->c[i].bytes) != 0;
+}
+
+/* A BLAS that is not safe for threads gives two of them the same packing buffer now and then. */
+TEST(gemm_is_right_when_threads_call_blas_together) {
+    uint64_t seed = 8;
+    struct contest t = {open_runtime(0, NULL, NULL),
+                        .b = sample_random(&seed, YOKE_Z, YOKE_COL_MAJOR, 8, 8, 0)};
+    for (int i = 0; i < 2; i++) {
+        t.a[i] = sample_random(&seed, YOKE_Z, YOKE_COL_MAJOR, 8, 8, 0);
+        t.c[i] = sample_clone(t.a[i]);
+        t.expected[i] = sample_clone(t.a[i]);
+        assert_ok(multiply(t.runtime, t.a[i], t.b, 0, t.expected[i]));
+    }
+    yoke_for(t.runtime, 2, multiply_often, &t);
+    for (int i = 0; i < 2; i++) {
+        assert_false(t.wrong[i]);
+        free(t.a[i].data);
+        free(t.c[i].data);
+        free(t.expected[i].data);
+    }
+    free(t.b.data);
+    yoke_close(t.runtime);
 }

@@ -12,7 +12,7 @@
 #define WORTHWHILE_SECONDS 15e-6
 
 /* A device takes this much of its share, or all of it once that is a small part of the run. */
-#define PORTION 0.7
+#define PORTION 0.65
 #define LAST_PORTION_OF_RUN 0.1
 #define LAST_PORTION_SECONDS 1e-3
 

@@ -1,0 +1,239 @@
+/* Where data goes: handles, memory caps, pinned memory, and what survives a GPU's failure. */
+#include <stdio.h>
+#include <stdlib.h>
+
+#include "tests/dense.h"
+
+struct trio {
+    struct sample a, b, c, expected;
+};
+
+static struct trio trio_of(int64_t m, int64_t n, int64_t k) {
+    uint64_t seed = 11;
+    struct trio t = {sample_random(&seed, YOKE_D, YOKE_COL_MAJOR, m, k, 0)};
+    t.b = sample_random(&seed, YOKE_D, YOKE_COL_MAJOR, k, n, 0);
+    t.c = sample_random(&seed, YOKE_D, YOKE_COL_MAJOR, m, n, 0);
+    t.expected = sample_clone(t.c);
+    return t;
+}
+
+/* One product, by Yoke and by the reference. */
+static void advance(yoke_runtime *runtime, struct trio t, double beta) {
+    assert_ok(multiply(runtime, t.a, t.b, beta, t.c));
+    reference_gemm(YOKE_NO_TRANS, YOKE_NO_TRANS, 1, t.a, t.b, beta, t.expected);
+}
+
+static void conclude(struct trio t) {
+    assert_samples_equal(t.c, t.expected);
+    free(t.a.data);
+    free(t.b.data);
+    free(t.c.data);
+    free(t.expected.data);
+}
+
+TEST(data_that_is_kept_crosses_the_link_once) {
+    yoke_runtime *runtime = open_runtime(1, "gpu-only", NULL);
+    struct trio t = trio_of(100, 90, 80);
+    yoke_data *a = keep_sample(runtime, t.a), *b = keep_sample(runtime, t.b),
+              *c = keep_sample(runtime, t.c);
+    for (int round = 0; round < 3; round++)
+        advance(runtime, t, 1);
+    assert_int_equal(device_info(runtime, 1).bytes_in, t.a.bytes + t.b.bytes + t.c.bytes);
+    assert_int_equal(device_info(runtime, 1).bytes_out, 0);
+    assert_ok(yoke_acquire(c, YOKE_READ));
+    assert_samples_equal(t.c, t.expected);
+    yoke_release(c);
+
+    yoke_reset_counters(runtime);
+    assert_ok(yoke_acquire(b, YOKE_UPDATE));
+    sample_set(t.b, 3, 4, 100);
+    assert_refused(multiply(runtime, t.a, t.b, 1, t.c), YOKE_INVALID, "acquired");
+    yoke_release(b);
+    advance(runtime, t, 1);
+    assert_ok(yoke_drop(c));
+    assert_int_equal(device_info(runtime, 1).bytes_in, t.b.bytes);
+    assert_int_equal(device_info(runtime, 1).bytes_out, t.c.bytes);
+    yoke_discard(a);
+    yoke_close(runtime);
+    conclude(t);
+}
+
+TEST(data_in_plain_memory_is_never_stale) {
+    yoke_runtime *runtime = open_runtime(1, "gpu-only", NULL);
+    struct trio t = trio_of(40, 30, 20);
+    advance(runtime, t, 0);
+    sample_set(t.a, 1, 2, 50);
+    advance(runtime, t, 0);
+    yoke_close(runtime);
+    conclude(t);
+}
+
+/* Each product updates a random block of a kept matrix from blocks of two others, on whichever
+ * devices the policy of the moment picks, so the newest bytes end up scattered over all of them. */
+static struct sample random_block(uint64_t *seed, struct sample whole, int64_t rows, int64_t cols) {
+    int64_t row = random_between(seed, 0, whole.rows - rows),
+            col = random_between(seed, 0, whole.cols - cols);
+    return (struct sample){YOKE_D, YOKE_COL_MAJOR, rows,
+                           cols,   whole.ld,       (double *)whole.data + row + col * whole.ld};
+}
+
+static void scatter_versions(const char *gpu_memory) {
+    static const char *const policies[] = {"gpu-only", "cpu-only", "static:0.7", "static:0.3",
+                                           "adaptive"};
+    enum { SIDE = 130 };
+    yoke_runtime *runtime = open_runtime(2, NULL, gpu_memory);
+    uint64_t seed = 4;
+    struct sample real[3], model[3];
+    yoke_data *handles[3];
+    for (int i = 0; i < 3; i++) {
+        real[i] = sample_random(&seed, YOKE_D, YOKE_COL_MAJOR, SIDE, SIDE, 3);
+        model[i] = sample_clone(real[i]);
+        handles[i] = keep_sample(runtime, real[i]);
+    }
+    for (int round = 0; round < 120; round++) {
+        /* Matrix 0 never changes, and 2 depends on 1, so the values stay exact. */
+        int target = 1 + round % 2, sources[2] = {0, target - 1};
+        int64_t m = random_between(&seed, 1, SIDE), n = random_between(&seed, 1, SIDE),
+                k = random_between(&seed, 1, SIDE);
+        double beta = (double)random_between(&seed, 0, 1);
+        struct sample x[2][3];
+        uint64_t start = seed;
+        for (int side = 0; side < 2; side++) {
+            const struct sample *all = side ? model : real;
+            seed = start;
+            x[side][0] = random_block(&seed, all[sources[0]], m, k);
+            x[side][1] = random_block(&seed, all[sources[1]], k, n);
+            x[side][2] = random_block(&seed, all[target], m, n);
+        }
+        assert_ok(yoke_set_policy(runtime, policies[random_between(&seed, 0, 4)]));
+        assert_ok(multiply(runtime, x[0][0], x[0][1], beta, x[0][2]));
+        reference_gemm(YOKE_NO_TRANS, YOKE_NO_TRANS, 1, x[1][0], x[1][1], beta, x[1][2]);
+    }
+    for (int i = 0; i < 3; i++) {
+        assert_ok(yoke_drop(handles[i]));
+        assert_samples_equal(real[i], model[i]);
+        free(real[i].data);
+        free(model[i].data);
+    }
+    yoke_close(runtime);
+}
+
+TEST(data_stays_coherent_across_devices) {
+    scatter_versions(NULL);
+}
+
+TEST(data_stays_coherent_under_eviction) {
+    scatter_versions("300K");
+    scatter_versions("70K");
+}
+
+TEST(data_ten_times_the_cap_moves_a_bounded_amount) {
+    yoke_runtime *runtime = open_runtime(1, "gpu-only", "600K");
+    struct trio t = trio_of(512, 512, 512);
+    advance(runtime, t, 0);
+    yoke_device_info info = device_info(runtime, 1);
+    assert_true(info.share == 1);
+    assert_in_range(info.bytes_in, 2 * t.a.bytes, 9 * t.a.bytes);
+    assert_int_equal(info.bytes_out, t.c.bytes);
+    yoke_close(runtime);
+    conclude(t);
+}
+
+TEST(data_is_right_at_every_cap) {
+    struct trio t = trio_of(70, 60, 150);
+    for (int bytes = 0; bytes < 400000; bytes = 2 * bytes + 3000) {
+        char cap[16];
+        snprintf(cap, sizeof cap, "%d", bytes);
+        yoke_runtime *runtime = open_runtime(1, "gpu-only", cap);
+        advance(runtime, t, 1);
+        assert_true(device_info(runtime, 1).share == (bytes >= 16 * (16 + 2 * 64) * 8));
+        yoke_close(runtime);
+    }
+    conclude(t);
+}
+
+TEST(data_that_half_fits_keeps_its_start_in_place) {
+    yoke_runtime *runtime = open_runtime(1, "gpu-only", "4M");
+    struct trio t = trio_of(4096, 1, 256);
+    yoke_data *a = keep_sample(runtime, t.a);
+    advance(runtime, t, 0);
+    yoke_reset_counters(runtime);
+    advance(runtime, t, 1);
+    assert_in_range(device_info(runtime, 1).bytes_in, t.a.bytes / 2, t.a.bytes * 2 / 3);
+    yoke_discard(a);
+    yoke_close(runtime);
+    conclude(t);
+}
+
+TEST(data_may_be_pinned) {
+    yoke_runtime *runtime = open_runtime(2, "static:0.8", NULL);
+    struct trio t = trio_of(300, 280, 260);
+    struct sample all[] = {t.a, t.b, t.c};
+    for (int i = 0; i < 3; i++)
+        assert_ok(yoke_pin(runtime, all[i].data, all[i].bytes));
+    advance(runtime, t, 0);
+    advance(runtime, t, 2);
+    for (int i = 0; i < 3; i++)
+        yoke_unpin(runtime, all[i].data);
+    advance(runtime, t, 1);
+    assert_false(device_info(runtime, 1).failed || device_info(runtime, 2).failed);
+    yoke_close(runtime);
+    conclude(t);
+}
+
+TEST(data_handles_refuse_misuse) {
+    yoke_runtime *runtime = open_runtime(0, NULL, NULL);
+    struct trio t = trio_of(8, 8, 8);
+    yoke_data *half, *other;
+    assert_ok(yoke_keep(runtime, t.a.data, sizeof(double), 8, 4, 0, &half));
+    assert_refused(yoke_keep(runtime, (char *)t.a.data + 8, 8, 1, 1, 0, &other), YOKE_INVALID,
+                   "overlaps");
+    assert_refused(yoke_keep(runtime, t.b.data, 8, 8, 8, 7, &other), YOKE_INVALID, "stride");
+    assert_refused(multiply(runtime, t.a, t.b, 0, t.c), YOKE_INVALID, "partly");
+    yoke_close(runtime);
+    conclude(t);
+}
+
+static yoke_runtime *open_faulty(int operation) {
+    char fault[32];
+    snprintf(fault, sizeof fault, "emu0:%d", operation);
+    yoke_runtime *runtime;
+    assert_ok(yoke_open(
+        &runtime,
+        (yoke_setting[]){{"devices", "cpu:2,emu"}, {"policy", "gpu-only"}, {"fault", fault}, {0}}));
+    return runtime;
+}
+
+TEST(data_is_updated_once_whenever_the_gpu_fails) {
+    struct trio t = trio_of(700, 600, 2), start = t;
+    start.c = sample_clone(t.c);
+    reference_gemm(YOKE_NO_TRANS, YOKE_NO_TRANS, 1, t.a, t.b, 2, t.expected);
+    int operation = 0;
+    for (bool failed = true; failed;) {
+        yoke_runtime *runtime = open_faulty(++operation);
+        free(t.c.data);
+        t.c = sample_clone(start.c);
+        assert_ok(multiply(runtime, t.a, t.b, 2, t.c));
+        assert_samples_equal(t.c, t.expected);
+        failed = device_info(runtime, 1).failed;
+        yoke_close(runtime);
+    }
+    assert_true(operation > 10);
+    free(start.c.data);
+    conclude(t);
+}
+
+TEST(data_lost_with_a_gpu_is_an_error_and_not_a_wrong_answer) {
+    yoke_runtime *runtime = open_faulty(5); /* after three uploads and a kernel */
+    struct trio t = trio_of(20, 20, 20);
+    yoke_data *c = keep_sample(runtime, t.c);
+    assert_ok(multiply(runtime, t.a, t.b, 1, t.c));
+    assert_refused(multiply(runtime, t.a, t.b, 1, t.c), YOKE_DEVICE_FAILED, "lost");
+    assert_refused(yoke_acquire(c, YOKE_READ), YOKE_DEVICE_FAILED, "lost");
+    assert_ok(yoke_acquire(c, YOKE_WRITE));
+    yoke_release(c);
+    advance(runtime, t, 0);
+    assert_ok(yoke_drop(c));
+    yoke_close(runtime);
+    conclude(t);
+}
