@@ -1,0 +1,126 @@
+/* A dense matrix in memory. It keeps the order that its file had, since the library takes both. */
+#ifndef APPS_IO_MATRIX_H
+#define APPS_IO_MATRIX_H
+
+#include "yoke_dense.h"
+
+#define LONGEST_SIDE ((int64_t)INT32_MAX)
+
+struct matrix {
+    yoke_type type;
+    yoke_layout layout;
+    int64_t rows, cols;
+    void *data;  /* without gaps */
+    bool vector; /* one column, which .npy stores with one dimension */
+};
+
+/* An element of any type. */
+struct element {
+    double re, im;
+};
+
+static inline bool is_zero(struct element value) {
+    return value.re == 0 && value.im == 0;
+}
+
+static inline yoke_type type_with(bool single, bool is_complex) {
+    return is_complex ? (single ? YOKE_C : YOKE_Z) : (single ? YOKE_S : YOKE_D);
+}
+
+static inline char type_letter(yoke_type type) {
+    return "sdcz"[type];
+}
+
+static inline int64_t matrix_count(const struct matrix *matrix) {
+    return matrix->rows * matrix->cols;
+}
+
+/* The leading dimension, which BLAS wants positive even if the matrix is empty. */
+static inline int64_t matrix_stride(const struct matrix *matrix) {
+    int64_t stride = matrix->layout == YOKE_ROW_MAJOR ? matrix->cols : matrix->rows;
+    return stride > 0 ? stride : 1;
+}
+
+static inline int64_t matrix_index(const struct matrix *matrix, int64_t row, int64_t col) {
+    return matrix->layout == YOKE_ROW_MAJOR ? row * matrix->cols + col : row + col * matrix->rows;
+}
+
+/* The same memory, seen as the transpose. */
+static inline struct matrix matrix_flipped(const struct matrix *matrix) {
+    yoke_layout other = matrix->layout == YOKE_ROW_MAJOR ? YOKE_COL_MAJOR : YOKE_ROW_MAJOR;
+    return (struct matrix){matrix->type, other, matrix->cols, matrix->rows, matrix->data};
+}
+
+static inline struct element matrix_get(const struct matrix *matrix, int64_t index) {
+    const float *floats = matrix->data;
+    const double *doubles = matrix->data;
+    switch (matrix->type) {
+    case YOKE_S:
+        return (struct element){floats[index], 0};
+    case YOKE_D:
+        return (struct element){doubles[index], 0};
+    case YOKE_C:
+        return (struct element){floats[2 * index], floats[2 * index + 1]};
+    default:
+        return (struct element){doubles[2 * index], doubles[2 * index + 1]};
+    }
+}
+
+static inline struct element matrix_at(const struct matrix *matrix, int64_t row, int64_t col) {
+    return matrix_get(matrix, matrix_index(matrix, row, col));
+}
+
+static inline void matrix_set(const struct matrix *matrix, int64_t index, struct element value) {
+    float *floats = matrix->data;
+    double *doubles = matrix->data;
+    switch (matrix->type) {
+    case YOKE_S:
+        floats[index] = (float)value.re;
+        break;
+    case YOKE_D:
+        doubles[index] = value.re;
+        break;
+    case YOKE_C:
+        floats[2 * index] = (float)value.re;
+        floats[2 * index + 1] = (float)value.im;
+        break;
+    default:
+        doubles[2 * index] = value.re;
+        doubles[2 * index + 1] = value.im;
+    }
+}
+
+/* What the library must do to a matrix, if it is to read it in this layout. */
+static inline yoke_op matrix_op(const struct matrix *matrix, yoke_layout layout) {
+    return matrix->layout == layout ? YOKE_NO_TRANS : YOKE_TRANS;
+}
+
+/* A real number in any type, to pass to the library by address. */
+union scalar {
+    float single[2];
+    double twice[2];
+};
+
+static inline union scalar scalar_of(yoke_type type, double value) {
+    union scalar scalar = {.twice = {0, 0}};
+    matrix_set(&(struct matrix){type, .data = &scalar}, 0, (struct element){value, 0});
+    return scalar;
+}
+
+/* These work on a matrix whose type, layout and size are set. The first only judges the size. The
+ * second leaves the elements undefined. The third zeroes them, and so touches every page. */
+yoke_status matrix_fits(const struct matrix *matrix);
+yoke_status matrix_allocate(struct matrix *matrix);
+yoke_status matrix_zeroed(yoke_runtime *runtime, struct matrix *matrix);
+
+/* Both refuse to lose an imaginary part, or to overflow single precision. */
+yoke_status matrix_copy(yoke_runtime *runtime, const struct matrix *from, yoke_type type,
+                        struct matrix *to);
+yoke_status matrix_convert(yoke_runtime *runtime, struct matrix *matrix, yoke_type type);
+
+/* The Frobenius norm: the same for any number of threads, and safe from overflow on the way. */
+double matrix_norm(yoke_runtime *runtime, const struct matrix *matrix);
+
+void matrix_free(struct matrix *matrix);
+
+#endif

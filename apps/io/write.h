@@ -1,0 +1,25 @@
+/* Writing results, in the format that the file's extension names. */
+#ifndef APPS_IO_WRITE_H
+#define APPS_IO_WRITE_H
+
+#include "apps/io/graph.h"
+#include "apps/io/matrix.h"
+
+/* Fails unless the extension is one that can be written. All serve every kind of result. */
+yoke_status can_write(const char *path);
+
+/* Numbers have the fewest digits, of two tries, that read back exactly. */
+yoke_status write_matrix(yoke_runtime *runtime, const char *path, const struct matrix *matrix);
+
+/* Keeps the vertices' names where the format can hold them, and otherwise sets `renumbered`. */
+yoke_status write_graph(yoke_runtime *runtime, const char *path, const struct graph *graph,
+                        bool *renumbered);
+
+/* Also fails if the format cannot hold this graph's names. */
+yoke_status can_write_vertex_counts(const char *path, const struct graph *graph);
+
+/* Two columns: each vertex's name and its count, in the order of the names. */
+yoke_status write_vertex_counts(yoke_runtime *runtime, const char *path, const struct graph *graph,
+                                const uint64_t *counts);
+
+#endif
