@@ -34,7 +34,7 @@ sources = $(sort $(shell find $(1) -name '$(2)' 2>/dev/null))
 objects = $(patsubst %,$(BUILD)/obj/%.o,$(call sources,$(1),$(2)))
 LIB_OBJECTS := $(call objects,runtime kernels,*.c)
 CUDA_OBJECTS := $(call objects,runtime kernels,*.cu)
-IO_OBJECTS := $(call objects,apps/io,*.c)
+IO_OBJECTS := $(call objects,apps/io apps/common,*.c)
 COMMAND_OBJECTS := $(call objects,apps/yoke,*.c)
 TEST_OBJECTS := $(call objects,tests,*.c)
 

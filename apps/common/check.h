@@ -1,0 +1,21 @@
+/* Checks of results, by methods that share no code with the library's kernels. A wrong result is
+ * YOKE_INVALID, with a message that says where it is wrong. Matrices may have any layouts. */
+#ifndef APPS_COMMON_CHECK_H
+#define APPS_COMMON_CHECK_H
+
+#include "apps/io/matrix.h"
+#include "yoke_graph.h"
+
+/* Whether C = A B, to within rounding, in a few passes over the three. B may be one column. */
+yoke_status check_product(yoke_runtime *runtime, const struct matrix *a, const struct matrix *b,
+                          const struct matrix *c);
+
+/* Whether B is exactly the transpose of A, or of its conjugate. */
+yoke_status check_transpose(yoke_runtime *runtime, const struct matrix *a, bool conjugate,
+                            const struct matrix *b);
+
+/* Counts an edge list's triangles again. `per_vertex` may be NULL. */
+yoke_status check_triangles(yoke_runtime *runtime, const yoke_graph *graph,
+                            const yoke_triangle_result *result, const uint64_t *per_vertex);
+
+#endif

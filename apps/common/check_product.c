@@ -1,0 +1,163 @@
+/* Checking a product without repeating it.
+ *
+ * The usual test compares C x with A (B x) for a random x. But a bound on its rounding sums over a
+ * whole row, and in single precision at n = 8192 it would pass a C of zeros. So here the random
+ * vector only finds the rows most likely to be wrong. Those are recomputed in extended precision,
+ * and judged entry by entry. */
+#include <float.h>
+#include <math.h>
+#include <stdlib.h>
+
+#include "apps/common/check.h"
+#include "apps/io/failure.h"
+#include "apps/io/memory.h"
+#include "apps/io/mix.h"
+#include "apps/io/parallel.h"
+
+enum { SUSPECT_ROWS = 4, BAND_ROWS = 128 };
+
+struct wide {
+    long double re, im;
+    long double size; /* the sum of the magnitudes of the terms that made it */
+};
+
+static struct wide widen(struct element value) {
+    return (struct wide){value.re, value.im, (long double)fabs(value.re) + fabs(value.im)};
+}
+
+struct application {
+    struct matrix matrix;
+    const struct wide *x;
+    struct wide *y;
+};
+
+/* Adds columns `begin` to `end` of one row, times x, to its y. */
+static void add_terms(const struct application *job, int64_t row, int64_t begin, int64_t end) {
+    const struct matrix matrix = job->matrix;
+    bool is_complex = yoke_type_is_complex(matrix.type);
+    struct wide sum = job->y[row];
+    for (int64_t col = begin; col < end; col++) {
+        struct wide entry = widen(matrix_at(&matrix, row, col));
+        const struct wide *x = &job->x[col];
+        sum.re += entry.re * x->re;
+        sum.size += entry.size * x->size;
+        if (is_complex) {
+            sum.re -= entry.im * x->im;
+            sum.im += entry.re * x->im + entry.im * x->re;
+        }
+    }
+    job->y[row] = sum;
+}
+
+/* Across a column-major matrix, a few columns at a time, so that its cache lines are used whole. */
+static void apply_band(void *arg, int64_t begin, int64_t end) {
+    const struct application *job = arg;
+    int64_t cols = job->matrix.cols, step = job->matrix.layout == YOKE_ROW_MAJOR ? cols : 8;
+    for (int64_t row = begin; row < end; row++)
+        job->y[row] = (struct wide){0};
+    for (int64_t col = 0; col < cols; col += step)
+        for (int64_t row = begin; row < end; row++)
+            add_terms(job, row, col, lesser(col + step, cols));
+}
+
+/* y = M x */
+static void apply(yoke_runtime *runtime, struct matrix matrix, const struct wide *x,
+                  struct wide *y) {
+    for_spans(runtime, matrix.rows, BAND_ROWS, apply_band, &(struct application){matrix, x, y});
+}
+
+/* A sum of k terms errs by at most k roundings of their magnitudes. That is too lax for a large k,
+ * where the errors add up like a random walk (Higham and Mary, 2019), unless the terms are all
+ * alike: but then they do not cancel, and the error is small beside the sum itself. */
+static long double tolerance(yoke_type type, int64_t terms, const struct wide *exact) {
+    bool single = yoke_type_is_single(type);
+    long double unit = single ? FLT_EPSILON / 2 : DBL_EPSILON / 2;
+    long double k = (long double)terms * (yoke_type_is_complex(type) ? 2 : 1) + 2;
+    long double worst = k * unit * exact->size;
+    long double likely = 4 * sqrtl(k) * unit * exact->size +
+                         fminl(k * unit, 0.05L) * (fabsl(exact->re) + fabsl(exact->im));
+    return fminl(worst, likely) + k * (single ? FLT_MIN : DBL_MIN);
+}
+
+struct product {
+    yoke_runtime *runtime;
+    struct matrix a, b, c;
+    bool flipped; /* these are the transposes of B, A and C */
+
+    /* Scratch, named for its length. */
+    struct wide *k, *n, *m, *other_m;
+};
+
+static yoke_status judge_row(const struct product *job, int64_t row) {
+    for (int64_t col = 0; col < job->a.cols; col++)
+        job->k[col] = widen(matrix_at(&job->a, row, col));
+    apply(job->runtime, matrix_flipped(&job->b), job->k, job->n);
+    for (int64_t col = 0; col < job->c.cols; col++) {
+        const struct wide *exact = &job->n[col];
+        struct element found = matrix_at(&job->c, row, col);
+        long long at[2] = {(job->flipped ? col : row) + 1, (job->flipped ? row : col) + 1};
+        if (!isfinite(exact->size))
+            return refuse("row %lld, column %lld comes of NaN or infinity, and cannot be verified",
+                          at[0], at[1]);
+        long double error = hypotl(found.re - exact->re, found.im - exact->im);
+        long double allowed = tolerance(job->c.type, job->a.cols, exact);
+        if (!(error <= allowed))
+            return refuse("row %lld, column %lld is off by %.3Lg, and rounding explains only %.3Lg",
+                          at[0], at[1], error, allowed);
+    }
+    return YOKE_OK;
+}
+
+/* Leaves each row's relative error in m[row].size. Each column of B is weighted by the inverse of
+ * its size, so that a large one does not drown the others. */
+static void screen_rows(const struct product *job) {
+    for (int64_t index = 0; index < job->b.rows; index++)
+        job->k[index] = (struct wide){.size = 1};
+    apply(job->runtime, matrix_flipped(&job->b), job->k, job->n);
+    for (int64_t col = 0; col < job->b.cols; col++) {
+        uint64_t bits = mix_draw(0, (uint64_t)col);
+        long double size = 1 + (long double)bits * 0x1p-64L;
+        size /= job->n[col].size > 0 ? job->n[col].size : 1;
+        job->n[col] = (struct wide){bits & 1 ? size : -size, 0, size};
+    }
+    apply(job->runtime, job->b, job->n, job->k);
+    apply(job->runtime, job->a, job->k, job->m);
+    apply(job->runtime, job->c, job->n, job->other_m);
+    for (int64_t row = 0; row < job->c.rows; row++) {
+        struct wide *expected = &job->m[row], *found = &job->other_m[row];
+        long double error = hypotl(found->re - expected->re, found->im - expected->im);
+        long double relative = error == 0 ? 0 : error / expected->size;
+        expected->size = isnan(relative) ? INFINITY : relative;
+    }
+}
+
+static yoke_status judge_product(const struct product *job) {
+    if (job->c.rows > SUSPECT_ROWS)
+        screen_rows(job);
+    for (int suspect = 0; suspect < lesser(SUSPECT_ROWS, job->c.rows); suspect++) {
+        int64_t worst = 0;
+        for (int64_t row = 1; row < job->c.rows; row++)
+            worst = job->m[row].size > job->m[worst].size ? row : worst;
+        job->m[worst].size = -1;
+        YOKE_TRY(judge_row(job, worst));
+    }
+    return YOKE_OK;
+}
+
+yoke_status check_product(yoke_runtime *runtime, const struct matrix *a, const struct matrix *b,
+                          const struct matrix *c) {
+    /* Judge along the longer side. Then all of a matrix-vector product is one row. */
+    struct product job = {runtime, *a, *b, *c};
+    if (c->cols < c->rows)
+        job = (struct product){runtime, matrix_flipped(b), matrix_flipped(a), matrix_flipped(c),
+                               true};
+    job.k = big_zeroed(runtime, job.a.cols + job.c.cols + 2 * job.c.rows, sizeof *job.k);
+    if (!job.k)
+        return YOKE_NO_MEMORY;
+    job.n = job.k + job.a.cols;
+    job.m = job.n + job.c.cols;
+    job.other_m = job.m + job.c.rows;
+    yoke_status status = judge_product(&job);
+    free(job.k);
+    return status;
+}
