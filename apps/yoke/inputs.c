@@ -1,0 +1,124 @@
+/* From the names on the command line to matrices and graphs in memory. */
+#include "apps/yoke/inputs.h"
+
+#include <string.h>
+#include <sys/stat.h>
+
+#include "apps/common/generate.h"
+#include "apps/io/extension.h"
+#include "apps/io/failure.h"
+#include "apps/io/read.h"
+#include "apps/yoke/report.h"
+
+/* Below this, the cores finish a product or a count in about the time that CUDA takes to start. */
+static const double WORTH_A_GPU = 100e6;
+
+void start_devices_early(const struct invocation *invocation) {
+    enum { GZIP_RATIO = 3 };
+    double bytes = 0;
+    for (int index = 0; index < invocation->inputs; index++) {
+        const char *name = invocation->input[index];
+        struct stat about;
+        if (generator_kind(name) != NO_GENERATOR)
+            bytes += generator_bytes(name);
+        else if (stat(name, &about) == 0)
+            bytes += (double)about.st_size * (is_gzip_name(name) ? GZIP_RATIO : 1);
+    }
+    if (bytes >= WORTH_A_GPU)
+        yoke_start_devices(invocation->runtime);
+}
+
+static uint64_t seed(const struct invocation *invocation) {
+    return (uint64_t)option_number(invocation, "seed", 1);
+}
+
+static yoke_status read_input(struct invocation *invocation, int index, struct matrix *matrix,
+                              struct graph *graph, struct remarks *remarks) {
+    struct read_options options = {
+        .format = (enum format)(option_choice(invocation, "format", -1) + 1),
+        .first_line = option_number(invocation, "skip", -1) + 1,
+        .names = option_text(invocation, "names"),
+        .decimal = "\0.,"[option_choice(invocation, "decimal", -1) + 1],
+    };
+    if (option_text(invocation, "columns"))
+        parse_columns(option_text(invocation, "columns"), options.columns);
+    YOKE_TRY(read_either(invocation->runtime, invocation->input[index], &options, matrix, graph,
+                         remarks));
+    if (remarks->warning[0])
+        warn("%s", remarks->warning);
+    return YOKE_OK;
+}
+
+/* A file with a precision of its own decides it for the text and generators beside it. */
+static yoke_type common_type(const struct invocation *invocation, const struct matrix *matrices,
+                             const struct remarks *remarks) {
+    bool is_complex = false, any_single = false, any_double = false;
+    for (int index = 0; index < invocation->inputs; index++) {
+        yoke_type type = matrices[index].type;
+        is_complex |= matrices[index].data && yoke_type_is_complex(type);
+        any_single |= remarks[index].typed && yoke_type_is_single(type);
+        any_double |= remarks[index].typed && !yoke_type_is_single(type);
+    }
+    return (yoke_type)option_choice(invocation, "type",
+                                    (int)type_with(any_single && !any_double, is_complex));
+}
+
+/* Converts the matrices that were read, and generates the others. */
+static yoke_status finish_matrices(struct invocation *invocation, struct matrix *matrices,
+                                   const struct remarks *remarks) {
+    yoke_type type = common_type(invocation, matrices, remarks);
+    for (int index = 0; index < invocation->inputs; index++) {
+        const char *name = invocation->input[index];
+        struct matrix *matrix = &matrices[index];
+        if (matrix->data)
+            YOKE_TRY(blame(name, matrix_convert(invocation->runtime, matrix, type)));
+        else
+            YOKE_TRY(
+                generate_matrix(invocation->runtime, name, type, seed(invocation), index, matrix));
+        report_line(invocation, "input", "%s: %lld x %lld%s%s", name, (long long)matrix->rows,
+                    (long long)matrix->cols, *remarks[index].account ? ", " : "",
+                    remarks[index].account);
+    }
+    return YOKE_OK;
+}
+
+yoke_status load_matrices(struct invocation *invocation, struct matrix *matrices) {
+    struct remarks remarks[MOST_INPUTS] = {0};
+    if (invocation->inputs == 2 && strcmp(invocation->input[0], "-") == 0 &&
+        strcmp(invocation->input[1], "-") == 0)
+        return refuse("only one input can come from standard input");
+    for (int index = 0; index < invocation->inputs; index++)
+        if (generator_kind(invocation->input[index]) == NO_GENERATOR)
+            YOKE_TRY(read_input(invocation, index, &matrices[index], NULL, &remarks[index]));
+    return finish_matrices(invocation, matrices, remarks);
+}
+
+static void describe_graph(struct invocation *invocation, const struct graph *graph,
+                           const char *account) {
+    report_line(invocation, "input", "%s: %lld edges listed%s%s", invocation->input[0],
+                (long long)graph->edges, *account ? ", " : "", account);
+}
+
+yoke_status load_graph(struct invocation *invocation, struct graph *graph) {
+    const char *name = invocation->input[0];
+    struct remarks remarks = {0};
+    if (generator_kind(name) == NO_GENERATOR)
+        YOKE_TRY(read_input(invocation, 0, NULL, graph, &remarks));
+    else
+        YOKE_TRY(generate_graph(invocation->runtime, name, seed(invocation), graph));
+    describe_graph(invocation, graph, remarks.account);
+    return YOKE_OK;
+}
+
+yoke_status load_either(struct invocation *invocation, struct matrix *matrix, struct graph *graph) {
+    enum generator_kind kind = generator_kind(invocation->input[0]);
+    if (kind != NO_GENERATOR)
+        return kind == GRAPH_GENERATOR ? load_graph(invocation, graph)
+                                       : load_matrices(invocation, matrix);
+    struct remarks remarks;
+    YOKE_TRY(read_input(invocation, 0, matrix, graph, &remarks));
+    if (matrix->data)
+        return finish_matrices(invocation, matrix, &remarks);
+    describe_graph(invocation, graph, remarks.account);
+    return YOKE_OK;
+}

@@ -1,0 +1,235 @@
+/* The options that subcommands share, and parsing and describing a subcommand's arguments. */
+#include <ctype.h>
+#include <errno.h>
+#include <getopt.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "apps/io/failure.h"
+#include "apps/yoke/command.h"
+
+enum { MOST_REPEATS = 100000, MOST_COLUMNS = 1 << 20, HELP_INDENT = 24 };
+
+/* Returns where the number ends, or NULL if there is none in the range. */
+static const char *take_number(const char *text, int64_t least, int64_t most, int64_t *number) {
+    char *end;
+    errno = 0;
+    *number = strtoll(text, &end, 10);
+    return isdigit((unsigned char)*text) && !errno && *number >= least && *number <= most ? end
+                                                                                          : NULL;
+}
+
+static yoke_status in_range(const char *value, int64_t least, int64_t most) {
+    int64_t number;
+    const char *end = take_number(value, least, most, &number);
+    if (end && !*end)
+        return YOKE_OK;
+    return refuse("'%s' is not a whole number from %lld to %lld", value, (long long)least,
+                  (long long)most);
+}
+
+static yoke_status valid_repeat(const char *value) {
+    return in_range(value, 1, MOST_REPEATS);
+}
+
+static yoke_status valid_seed(const char *value) {
+    return in_range(value, 0, INT64_MAX);
+}
+
+static yoke_status valid_skip(const char *value) {
+    return in_range(value, 0, INT32_MAX);
+}
+
+bool parse_columns(const char *value, int columns[2]) {
+    for (int end = 0; end < 2; end++) {
+        int64_t column;
+        value = take_number(value, 1, MOST_COLUMNS, &column);
+        if (!value || *value++ != (end == 0 ? ',' : '\0'))
+            return false;
+        columns[end] = (int)column;
+    }
+    return columns[0] != columns[1];
+}
+
+static yoke_status valid_columns(const char *value) {
+    int columns[2];
+    if (parse_columns(value, columns))
+        return YOKE_OK;
+    return refuse("'%s' is not two different column numbers, such as 2,3", value);
+}
+
+/* The choices of --type and --format are in the order of their enumerations. */
+static const struct {
+    int groups; /* 0: all subcommands */
+    struct command_option option;
+} shared_options[] = {
+    {MATRIX_OPTIONS, {"type", "s|d|c|z", "precision; by default a binary file's own, else d or z"}},
+    {RUN_OPTIONS, {"check", NULL, "verify the result by an independent method"}},
+    {RUN_OPTIONS,
+     {"repeat", "N", "run once untimed, then report the median of N runs", valid_repeat}},
+    {RUN_OPTIONS, {"resident", NULL, "with --repeat: keep the data on the GPUs between runs"}},
+    {RUN_OPTIONS, {"pinned", NULL, "hold the inputs and the result in pinned memory"}},
+    {0, {"json", NULL, "print one JSON object in place of the report"}},
+    {0, {"help", NULL, "show this text", .letter = 'h'}},
+    {FILE_OPTIONS, {"seed", "N", "seed of generated inputs; 1 by default", valid_seed}},
+    {FILE_OPTIONS,
+     {"format", "table|mtx|metis|dimacs|npy", "the input's format, if it is not recognised"}},
+    {FILE_OPTIONS, {"skip", "N", "a table's data starts after N lines", valid_skip}},
+    {MATRIX_OPTIONS, {"decimal", "point|comma", "the decimal mark, where 1,234 leaves it open"}},
+    {GRAPH_OPTIONS, {"columns", "A,B", "the columns of an edge's two ends, from 1", valid_columns}},
+    {GRAPH_OPTIONS, {"names", NULL, "take vertex ids as text, even those that look like numbers"}},
+};
+
+static void add_option(struct invocation *invocation, struct command_option option) {
+    if (invocation->options == MOST_OPTIONS)
+        abort();
+    invocation->option[invocation->options++] = option;
+}
+
+static void gather_options(struct invocation *invocation) {
+    const struct command *command = invocation->command;
+    for (const struct command_option *own = command->options; own && own->name; own++)
+        add_option(invocation, *own);
+    for (size_t index = 0; index < sizeof shared_options / sizeof *shared_options; index++)
+        if (!shared_options[index].groups || shared_options[index].groups & command->groups)
+            add_option(invocation, shared_options[index].option);
+    invocation->settings = invocation->options;
+    const yoke_setting_info *setting;
+    for (int index = 0; (setting = yoke_describe_setting(index)); index++)
+        add_option(invocation,
+                   (struct command_option){setting->name, setting->argument, setting->help});
+}
+
+/* The value's place among "a|b|c", or -1. */
+static int find_choice(const char *choices, const char *value) {
+    for (int index = 0; *choices; index++) {
+        size_t length = strcspn(choices, "|");
+        if (strlen(value) == length && strncmp(choices, value, length) == 0)
+            return index;
+        choices += length + (choices[length] == '|');
+    }
+    return -1;
+}
+
+static yoke_status set_option(struct invocation *invocation, int index, const char *value) {
+    const struct command_option *option = &invocation->option[index];
+    invocation->value[index] = option->argument ? value : "";
+    if (!option->argument || index >= invocation->settings) /* The library judges its settings. */
+        return YOKE_OK;
+    if (strchr(option->argument, '|') && find_choice(option->argument, value) < 0)
+        return refuse("--%s: '%s' is not one of %s", option->name, value, option->argument);
+    if (option->validate && option->validate(value) != YOKE_OK)
+        return refuse("--%s: %s", option->name, yoke_error());
+    return YOKE_OK;
+}
+
+/* What getopt_long returns for an option: its letter, or else a number past all letters. */
+static int option_code(const struct invocation *invocation, int index) {
+    return invocation->option[index].letter ? invocation->option[index].letter : 256 + index;
+}
+
+static yoke_status read_options(struct invocation *invocation, int count, char **arguments) {
+    struct option table[MOST_OPTIONS + 1] = {0};
+    char letters[2 * MOST_OPTIONS + 2] = ":", *end = letters + 1;
+    for (int index = 0; index < invocation->options; index++) {
+        const struct command_option *option = &invocation->option[index];
+        table[index] = (struct option){option->name, option->argument != NULL, NULL,
+                                       option_code(invocation, index)};
+        if (option->letter)
+            end += sprintf(end, option->argument ? "%c:" : "%c", option->letter);
+    }
+    for (int code; (code = getopt_long(count, arguments, letters, table, NULL)) != -1;) {
+        if (code == ':')
+            return refuse("%s needs a value", arguments[optind - 1]);
+        if (code == '?' && optopt > 0 && optopt < 256 && optopt != 'h')
+            return refuse("-%c is not an option of %s", optopt, arguments[0]);
+        if (code == '?')
+            return refuse("%s is not an option of %s", arguments[optind - 1], arguments[0]);
+        for (int index = 0; index < invocation->options; index++)
+            if (code == option_code(invocation, index))
+                YOKE_TRY(set_option(invocation, index, optarg));
+    }
+    return YOKE_OK;
+}
+
+yoke_status parse_arguments(struct invocation *invocation, int count, char **arguments) {
+    const struct command *command = invocation->command;
+    gather_options(invocation);
+    YOKE_TRY(read_options(invocation, count, arguments));
+    if (option_text(invocation, "help"))
+        return YOKE_OK;
+    invocation->inputs = count - optind;
+    if (invocation->inputs < command->least_inputs)
+        return refuse("an input is missing: yoke %s %s", command->name, command->arguments);
+    if (invocation->inputs > command->most_inputs)
+        return refuse("'%s' is one input too many", arguments[optind + command->most_inputs]);
+    for (int index = 0; index < invocation->inputs; index++)
+        invocation->input[index] = arguments[optind + index];
+    for (int index = 0; index < invocation->options; index++)
+        if (invocation->option[index].required && !invocation->value[index])
+            return refuse("%s needs --%s %s", command->name, invocation->option[index].name,
+                          invocation->option[index].argument);
+    return YOKE_OK;
+}
+
+/* Wraps the help at blanks, to end by column 80. */
+static void print_option(const struct command_option *option) {
+    int column = option->letter ? printf("  -%c, ", option->letter) : printf("  ");
+    column += printf("--%s", option->name);
+    if (option->argument)
+        column += printf(" %s", option->argument);
+    for (const char *word = option->help; *word; word += strspn(word, " ")) {
+        int length = (int)strcspn(word, " ");
+        if (word == option->help ? column >= HELP_INDENT - 1 : column + length >= 80)
+            column = printf("\n") - 1;
+        column +=
+            printf("%*s%.*s", column < HELP_INDENT ? HELP_INDENT - column : 1, "", length, word);
+        word += length;
+    }
+    printf("\n");
+}
+
+void print_help(const struct invocation *invocation) {
+    const struct command *command = invocation->command;
+    printf("Usage: yoke %s%s%s [OPTION...]\n\n%s\n", command->name, *command->arguments ? " " : "",
+           command->arguments, command->description);
+    if (command->groups & MATRIX_OPTIONS)
+        puts("A matrix is a Matrix Market, .npy or CSV file, or one of the generators\n"
+             "random:ROWSxCOLS, ones:ROWSxCOLS and spd:N.");
+    if (command->groups & GRAPH_OPTIONS)
+        puts("A graph is an edge list, a Matrix Market, METIS, DIMACS or .npy file, or one of\n"
+             "the generators kron:SCALE, uniform:SCALE and complete:N.");
+    if (command->groups & FILE_OPTIONS)
+        puts("A file may be gzipped, and - is standard input.\n");
+    puts("Options:");
+    for (int index = 0; index < invocation->options; index++) {
+        if (index == invocation->settings)
+            printf("\nSettings, each also a variable such as %s:\n",
+                   yoke_describe_setting(0)->variable);
+        print_option(&invocation->option[index]);
+    }
+}
+
+/* The place of an option that was given, or -1. */
+static int find_given(const struct invocation *invocation, const char *name) {
+    for (int index = 0; index < invocation->options; index++)
+        if (invocation->value[index] && strcmp(invocation->option[index].name, name) == 0)
+            return index;
+    return -1;
+}
+
+const char *option_text(const struct invocation *invocation, const char *name) {
+    int index = find_given(invocation, name);
+    return index < 0 ? NULL : invocation->value[index];
+}
+
+int64_t option_number(const struct invocation *invocation, const char *name, int64_t otherwise) {
+    const char *value = option_text(invocation, name);
+    return value ? strtoll(value, NULL, 10) : otherwise;
+}
+
+int option_choice(const struct invocation *invocation, const char *name, int otherwise) {
+    int index = find_given(invocation, name);
+    return index < 0 ? otherwise
+                     : find_choice(invocation->option[index].argument, invocation->value[index]);
+}

@@ -1,0 +1,109 @@
+/* How results, times and devices are shown. */
+#include "apps/yoke/report.h"
+
+#include <stdarg.h>
+#include <string.h>
+
+/* Of a long side, this many are shown at each end. */
+enum { CORNER = 3, LONGEST_WHOLE = 10 };
+
+void report_line(struct invocation *invocation, const char *label, const char *format, ...) {
+    va_list arguments;
+    va_start(arguments, format);
+    fprintf(invocation->plain, "%-11s", label);
+    vfprintf(invocation->plain, format, arguments);
+    fputs("\n", invocation->plain);
+    va_end(arguments);
+}
+
+static struct quantity show(double value, const char *prefix, const char *unit) {
+    struct quantity quantity;
+    int decimals = value == 0 || value >= 100 ? 0 : value >= 10 ? 1 : 2;
+    snprintf(quantity.text, sizeof quantity.text, "%.*f %s%s", decimals, value, prefix, unit);
+    return quantity;
+}
+
+struct quantity show_seconds(double seconds) {
+    if (seconds >= 1 || seconds == 0)
+        return show(seconds, "", "s");
+    return seconds >= 1e-3 ? show(seconds * 1e3, "m", "s") : show(seconds * 1e6, "u", "s");
+}
+
+struct quantity show_amount(double amount, const char *unit) {
+    static const char *const prefixes[] = {"", "k", "M", "G", "T"};
+    int power = 0;
+    for (; amount >= 1000 && power < 4; power++)
+        amount /= 1000;
+    return show(amount, prefixes[power], unit);
+}
+
+/* Along a side of this length: the index to show after `index`. */
+static int64_t next_shown(int64_t index, int64_t length) {
+    return length > LONGEST_WHOLE && index == CORNER - 1 ? length - CORNER : index + 1;
+}
+
+struct cell {
+    char text[48];
+};
+
+static struct cell show_element(const struct matrix *matrix, int64_t row, int64_t col) {
+    struct element value = matrix_at(matrix, row, col);
+    struct cell cell;
+    if (yoke_type_is_complex(matrix->type))
+        snprintf(cell.text, sizeof cell.text, "%.6g%+.6gj", value.re, value.im);
+    else
+        snprintf(cell.text, sizeof cell.text, "%.7g", value.re);
+    return cell;
+}
+
+static void print_corners(FILE *to, const struct matrix *matrix) {
+    int64_t rows = matrix->cols > 0 ? matrix->rows : 0, cols = matrix->cols;
+    size_t width = 0;
+    for (int64_t row = 0; row < rows; row = next_shown(row, rows))
+        for (int64_t col = 0; col < cols; col = next_shown(col, cols))
+            if (width < strlen(show_element(matrix, row, col).text))
+                width = strlen(show_element(matrix, row, col).text);
+    for (int64_t row = 0; row < rows; row = next_shown(row, rows)) {
+        for (int64_t col = 0; col < cols; col = next_shown(col, cols))
+            fprintf(to, "  %*s%s", (int)width, show_element(matrix, row, col).text,
+                    next_shown(col, cols) > col + 1 ? "  ..." : "");
+        fprintf(to, "\n%s", next_shown(row, rows) > row + 1 ? "  ...\n" : "");
+    }
+}
+
+void report_matrix(struct invocation *invocation, const struct matrix *matrix) {
+    double norm = matrix_norm(invocation->runtime, matrix);
+    char type[] = {type_letter(matrix->type), '\0'};
+    report_line(invocation, "result", "%lld x %lld, type %s, norm %.*g", (long long)matrix->rows,
+                (long long)matrix->cols, type, yoke_type_is_single(matrix->type) ? 7 : 15, norm);
+    print_corners(invocation->plain, matrix);
+    /* JSON has no NaN or infinity, for which json_real gives NULL and "o?" then null. */
+    json_object_set_new(invocation->json, "result",
+                        json_pack("{sI sI ss so?}", "rows", (json_int_t)matrix->rows, "cols",
+                                  (json_int_t)matrix->cols, "type", type, "norm", json_real(norm)));
+}
+
+const char *device_description(const yoke_device_info *device) {
+    return strcmp(device->kind, "emu") == 0 ? "emulated GPU" : device->model;
+}
+
+void report_work(struct invocation *invocation, const yoke_device_info *devices, int count) {
+    json_t *list = json_array();
+    fprintf(invocation->plain, "\n%-7s %6s %7s %9s %9s %9s\n", "device", "share", "tasks", "busy",
+            "in", "out");
+    for (const yoke_device_info *device = devices; device < devices + count; device++) {
+        fprintf(invocation->plain, "%-7s %5.1f%% %7lld %9s %9s %9s  %s%s\n", device->name,
+                100 * device->share, (long long)device->tasks,
+                show_seconds(device->busy_seconds).text,
+                show_amount((double)device->bytes_in, "B").text,
+                show_amount((double)device->bytes_out, "B").text, device_description(device),
+                device->failed ? ", failed" : "");
+        json_array_append_new(
+            list,
+            json_pack("{ss ss sf sI sf sI sI sb}", "name", device->name, "kind", device->kind,
+                      "share", device->share, "tasks", (json_int_t)device->tasks, "busy_seconds",
+                      device->busy_seconds, "bytes_in", (json_int_t)device->bytes_in, "bytes_out",
+                      (json_int_t)device->bytes_out, "failed", device->failed));
+    }
+    json_object_set_new(invocation->json, "devices", list);
+}

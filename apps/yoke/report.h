@@ -1,0 +1,28 @@
+/* Pieces of a report, each added to the plain text and to the JSON together. */
+#ifndef APPS_YOKE_REPORT_H
+#define APPS_YOKE_REPORT_H
+
+#include "apps/io/matrix.h"
+#include "apps/yoke/command.h"
+
+/* One labelled line, of the plain report only. */
+void report_line(struct invocation *invocation, const char *label, const char *format, ...)
+    __attribute__((format(printf, 3, 4)));
+
+/* A matrix as the result: whole if it is small, and otherwise its corners. */
+void report_matrix(struct invocation *invocation, const struct matrix *matrix);
+
+/* Who did what. */
+void report_work(struct invocation *invocation, const yoke_device_info *devices, int count);
+
+/* An emulated GPU is always called one, so that nobody quotes its speed. */
+const char *device_description(const yoke_device_info *device);
+
+/* A quantity in a handy unit, to three digits or so: "12.3 ms", "1.50 GB". */
+struct quantity {
+    char text[32];
+};
+struct quantity show_seconds(double seconds);
+struct quantity show_amount(double amount, const char *unit);
+
+#endif

@@ -1,0 +1,53 @@
+/* The harness under every timed operation. An operation says how to load, run, check, show and save
+ * its job. Pinning, residence, repeats, timing and the rest of the report are done here, once. */
+#ifndef APPS_YOKE_TRIAL_H
+#define APPS_YOKE_TRIAL_H
+
+#include "apps/io/graph.h"
+#include "apps/io/matrix.h"
+#include "apps/io/write.h"
+#include "apps/yoke/command.h"
+
+enum { MOST_PHASES = 2, MOST_MATRICES = MOST_INPUTS + 1 };
+
+struct job {
+    struct invocation *invocation;
+    yoke_runtime *runtime;
+
+    /* The data, which the harness pins, keeps and frees. What is not used stays zero. */
+    struct matrix input[MOST_INPUTS], output;
+    struct graph graph;
+    void *state; /* the operation's own, in one allocation */
+
+    double work; /* for the rate: one run does this many of the operation's units */
+    int runs;    /* so far */
+    double phase_seconds[MOST_PHASES];
+};
+
+struct operation {
+    const char *unit; /* of the rate, as "GFLOP/s" */
+    const char *phases[MOST_PHASES];
+    bool wants_gpu; /* once its inputs are large: so CUDA should start while they are read */
+
+    /* Reads the inputs and makes room for the result. */
+    yoke_status (*load)(struct job *job);
+
+    /* All that is timed. */
+    yoke_status (*run)(struct job *job);
+
+    /* May be NULL. Completes the result after the last run, with the data back on the host. */
+    yoke_status (*finish)(struct job *job);
+
+    yoke_status (*check)(const struct job *job);
+
+    /* If these two are NULL, the result is job->output. */
+    void (*report)(const struct job *job);
+    yoke_status (*save)(const struct job *job, const char *path);
+};
+
+#define OUTPUT_OPTION(help)                                                                        \
+    { "output", "FILE", help, can_write, 'o' }
+
+yoke_status run_operation(struct invocation *invocation);
+
+#endif
