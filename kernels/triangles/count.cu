@@ -1,0 +1,295 @@
+/* The count job on a GPU. Teams of threads claim batches of prefixes, and for each pivot in a batch
+ * build its set (sets.cuh) and sweep its prefixes through it. Pivots with hardly any work are not
+ * worth a set, and get a thread and a binary search for each prefix. */
+#include <cuda/std/utility>
+
+#include "kernels/triangles/sets.cuh"
+
+namespace {
+
+/* A batch is at most this many sweeps by each warp, and this fraction of a team's fair share. */
+constexpr uint32_t MOST_SWEEPS = 8, BATCHES_PER_TEAM = 2;
+
+/* Few enough for 48 warps an SM, which is what the sets leave room for. */
+constexpr int MOST_REGISTERS = 40;
+
+/* Search was 6 times faster than a table at 10 look-ups a pivot, and 1.7 times slower at 100. */
+constexpr float LEAST_LOOK_UPS = 48;
+
+/* A warp's table was best for lists of 210 on kron:22, and 30% behind for 400 on kron:24. */
+constexpr float LONGEST_FOR_WARP = 256;
+
+/* Counts triangles at their three corners. The earliest corner is mostly a hub, on which atomic
+ * additions would queue, so a block gathers those of the first ranks in shared memory. */
+struct Tallies {
+    static constexpr bool WANTED = true;
+    static constexpr uint32_t HUBS = 2048;
+    uint64_t *tallies;
+    uint32_t *hubs;
+
+    __device__ explicit Tallies(const tri_view &view) : tallies(view.tallies) {
+        __shared__ uint32_t block_hubs[HUBS];
+        hubs = block_hubs;
+        each_hub([&](uint32_t rank) { hubs[rank] = 0; });
+    }
+    __device__ ~Tallies() {
+        each_hub([&](uint32_t rank) { add_to(&tallies[rank], hubs[rank]); });
+    }
+    template <class Body> __device__ void each_hub(Body body) {
+        auto block = cg::this_thread_block();
+        block.sync();
+        for (uint32_t rank = block.thread_rank(); rank < HUBS; rank += block.size())
+            body(rank);
+        block.sync();
+    }
+    __device__ void add_one(uint32_t rank) const {
+        if (rank < HUBS)
+            atomicAdd(&hubs[rank], 1);
+        else
+            add_to(&tallies[rank], 1);
+    }
+};
+
+struct NoTallies {
+    static constexpr bool WANTED = false;
+    __device__ explicit NoTallies(const tri_view &) {
+    }
+    __device__ void add_one(uint32_t) const {
+    }
+};
+
+/* What a lane reads at once: eight narrow entries, or four. */
+template <class Entry> struct Vector {
+    static constexpr uint32_t SIZE = sizeof(uint4) / sizeof(Entry);
+    static constexpr bool NARROW = sizeof(Entry) == sizeof(uint16_t);
+    uint4 bytes;
+
+    __device__ Vector(const tri_view &view, uint32_t index) {
+        const void *entries = NARROW ? static_cast<const void *>(view.narrow) : view.entries;
+        bytes = __ldg(static_cast<const uint4 *>(entries) + index);
+    }
+    /* A narrow entry may have another above it, which the bitmap ignores at no cost. */
+    __device__ uint32_t operator[](uint32_t at) const {
+        uint32_t words[] = {bytes.x, bytes.y, bytes.z, bytes.w};
+        return NARROW ? words[at / 2] >> at % 2 * 16 : words[at];
+    }
+};
+
+/* Returns how many of a vector's entries are in the set, of those that `wanted` has bits for. */
+template <class Set, class Tally, class Entry>
+__device__ uint32_t look_up(Vector<Entry> vector, uint32_t wanted, const Set &set,
+                            const Tally &tally) {
+    constexpr uint32_t SIZE = Vector<Entry>::SIZE;
+    uint32_t hits = 0;
+    for (uint32_t at = 0; at < SIZE; at++)
+        hits = __funnelshift_r(hits, set.has(vector[at]), 1);
+    hits = hits >> (32 - SIZE) & wanted;
+    for (uint32_t at = 0; at < SIZE; at++)
+        if (hits >> at & 1)
+            tally.add_one(static_cast<Entry>(vector[at]));
+    return __popc(hits);
+}
+
+/* A warp sweeps up to 32 prefixes, which its first lanes hold. Their lengths differ widely, so it
+ * lays their vectors end to end in *places*, and takes 32 places a round. Returns this lane's hits.
+ */
+template <class Set, class Tally>
+__device__ uint32_t sweep(const tri_view &view, bool holds, tri_prefix prefix, const Set &set,
+                          const Tally &tally) {
+    using Entries = Vector<typename Set::Entry>;
+    constexpr uint32_t SIZE = Entries::SIZE;
+    auto warp = this_warp();
+    uint32_t lane = threadIdx.x % WARP;
+
+    /* Even an empty prefix takes a place, so that counting heads finds the lane that holds each. */
+    uint32_t start = holds ? tri_start(&view, prefix, Tally::WANTED) : 0;
+    uint32_t reach = tri_length(prefix) ? start % SIZE + tri_length(prefix) : 0;
+    uint32_t places = holds ? max((reach + SIZE - 1) / SIZE, 1) : 0;
+    uint32_t head = cg::exclusive_scan(warp, places), all = warp.shfl(head + places, WARP - 1);
+    uint32_t jump = start / SIZE - head;                           /* from a place to its vector */
+    uint32_t limits = (head * SIZE + reach) * SIZE + start % SIZE; /* its end, above its start */
+
+    uint32_t found = 0, begun = 0;
+    for (uint32_t round = 0; round < all; round += WARP) {
+        uint32_t my_head = __funnelshift_lc(0, holds, head - round); /* a bit, if in this round */
+        uint32_t heads = cg::reduce(warp, my_head, cg::bit_or<uint32_t>());
+        uint32_t holder = begun + __popc(heads << (WARP - 1 - lane)) - 1;
+        begun += __popc(heads);
+
+        uint32_t place = round + lane, its_limits = warp.shfl(limits, holder);
+        int beyond = (place + 1) * SIZE - its_limits / SIZE;
+        uint32_t wanted = __funnelshift_rc((1U << SIZE) - 1, 0, max(beyond, 0));
+        if (heads >> lane & 1)
+            wanted &= ~0U << its_limits % SIZE;
+        uint32_t index = warp.shfl(jump, holder) + place;
+        uint32_t hits = look_up(Entries(view, wanted ? index : 0), wanted, set, tally);
+        if constexpr (Tally::WANTED)
+            add_to(&view.tallies[warp.shfl(tri_where(prefix), holder)], hits);
+        found += hits;
+    }
+    return found;
+}
+
+/* Counts the triangles of one pivot's prefixes from `begin` to `end`. Returns this thread's.
+ * A list that is too long for the set goes into it piece by piece. */
+template <class Team, class Set, class Tally>
+__device__ uint32_t count_pivot(const tri_view &view, uint32_t pivot, uint32_t begin, uint32_t end,
+                                Set &set, const Tally &tally) {
+    /* Warps take the prefixes in turn, so that each gets long ones and short ones. */
+    uint32_t warp = threadIdx.x / WARP, turn = threadIdx.x % WARP * (Team::SIZE / WARP);
+    auto load = [&](uint32_t at) { return at < end ? view.prefixes[at - view.begin] : 0; };
+    tri_list list = tri_pivot_list(&view, pivot);
+    uint32_t found = 0;
+    for (uint32_t done = 0; done < list.length; done += Set::CAPACITY) {
+        tri_list piece = {list.ranks + done, min(list.length - done, Set::CAPACITY)};
+        tri_prefix next = load(begin + warp + turn);
+        Team::wait();
+        set.template clear<Team>(piece, view.pivot_rank + pivot);
+        Team::wait();
+#pragma unroll 1
+        for (uint32_t at = threadIdx.x; at < piece.length; at += Team::SIZE)
+            set.add(piece.ranks[at]);
+        Team::wait();
+        for (uint32_t first = begin + warp; first < end; first += Team::SIZE) {
+            tri_prefix prefix = cuda::std::exchange(next, load(first + turn + Team::SIZE));
+            found += sweep(view, first + turn < end, prefix, set, tally);
+        }
+    }
+    if constexpr (Tally::WANTED)
+        warp_add_to(&view.tallies[view.pivot_rank + pivot], found);
+    return found;
+}
+
+template <class Set, class Team, class Tally>
+__global__ void __maxnreg__(MOST_REGISTERS) count_with_sets(tri_view view, uint32_t *claimed) {
+    __shared__ alignas(uint4) uint32_t words[Team::PER_BLOCK][Set::WORDS];
+    __shared__ uint32_t claims[Team::PER_BLOCK];
+    uint32_t team = Team::PER_BLOCK > 1 ? threadIdx.y : 0;
+    Tally tally(view);
+    Set set;
+    set.words = words[team];
+    uint64_t found = 0;
+    for (uint32_t begin = view.begin;;) {
+        /* Large batches build few sets twice; small ones at the end let all teams finish together.
+         */
+        uint32_t share = (view.end - begin) / (BATCHES_PER_TEAM * Team::PER_BLOCK * gridDim.x);
+        uint32_t batch = min(share / Team::SIZE + 1, MOST_SWEEPS) * Team::SIZE;
+        if (threadIdx.x == 0)
+            claims[team] = view.begin + atomicAdd(claimed, batch);
+        Team::wait();
+        begin = claims[team];
+        Team::wait();
+        if (begin >= view.end)
+            break;
+        uint32_t end = min(begin + batch, view.end);
+        for (uint32_t pivot = tri_pivot_of(&view, begin);;) {
+            uint32_t stop = min(view.firsts[pivot + 1], end);
+            found += count_pivot<Team>(view, pivot, begin, stop, set, tally);
+            if ((begin = stop) == end)
+                break;
+            pivot = tri_next_above(view.firsts, pivot + 2, view.end_pivot, begin) - 1;
+        }
+    }
+    warp_add_to(view.total, found);
+}
+
+template <class Tally> __global__ void count_by_search(tri_view view) {
+    Tally tally(view);
+    uint64_t found = 0;
+    for (uint32_t at = view.begin + blockIdx.x * THREADS + threadIdx.x; at < view.end;
+         at += gridDim.x * THREADS) {
+        tri_prefix prefix = view.prefixes[at - view.begin];
+        if (tri_length(prefix) == 0)
+            continue;
+        uint32_t pivot = tri_pivot_of(&view, at), hits = 0;
+        tri_list few = {view.entries + tri_start(&view, prefix, Tally::WANTED), tri_length(prefix)};
+        tri_list many = tri_pivot_list(&view, pivot);
+        if (many.length < few.length)
+            cuda::std::swap(few, many);
+        for (uint32_t index = 0; index < few.length; index++)
+            if (tri_list_has(many, few.ranks[index])) {
+                tally.add_one(few.ranks[index]);
+                hits++;
+            }
+        if constexpr (Tally::WANTED) {
+            add_to(&view.tallies[tri_where(prefix)], hits);
+            add_to(&view.tallies[view.pivot_rank + pivot], hits);
+        }
+        found += hits;
+    }
+    warp_add_to(view.total, found);
+}
+
+template <class Set, class Team, class Tally>
+void launch_sets(const yoke_task *task, const tri_view &view, uint32_t *claimed) {
+    uint32_t blocks =
+        std::min(resident_blocks(task, Team::BLOCK), (view.end - view.begin) / Team::BLOCK + 1);
+    dim3 threads(Team::SIZE, Team::PER_BLOCK);
+    count_with_sets<Set, Team, Tally><<<blocks, threads, 0, stream_of(task)>>>(view, claimed);
+}
+
+/* In the order in which they suit the pivots, whose degrees fall. */
+enum Kernel { BITMAP, FOLDED_BITMAP, BLOCK_HASH, WARP_HASH, SEARCH, KERNELS };
+
+/* Of the shapes tried on kron:20 to kron:24 and uniform:22, these were best or within 5% of it. */
+template <class Tally> void launch(const yoke_task *task, int kernel, const tri_view &view) {
+    uint32_t *claimed = static_cast<uint32_t *>(task->scratch) + kernel;
+    static_assert(SEARCH * sizeof *claimed <= TRI_COUNT_GPU_SCRATCH);
+    switch (kernel) {
+    case BITMAP:
+        return launch_sets<Bitmap, Team<2>, Tally>(task, view, claimed);
+    case FOLDED_BITMAP:
+        return launch_sets<FoldedBitmap, Team<2>, Tally>(task, view, claimed);
+    case BLOCK_HASH:
+        return launch_sets<HashTable<4096>, Team<4>, Tally>(task, view, claimed);
+    case WARP_HASH:
+        return launch_sets<HashTable<1024>, Team<1>, Tally>(task, view, claimed);
+    default:
+        uint32_t blocks =
+            std::min(resident_blocks(task, THREADS), (view.end - view.begin) / THREADS + 1);
+        count_by_search<Tally><<<blocks, THREADS, 0, stream_of(task)>>>(view);
+    }
+}
+
+Kernel kernel_for(const tri_window &window, uint32_t index) {
+    const tri_slice &slice = window.slices[index];
+    bool narrow = slice.last_pivot < TRI_NARROW_RANKS;
+    switch (window.method) {
+    case YOKE_BITMAP:
+        return narrow ? BITMAP : FOLDED_BITMAP;
+    case YOKE_BLOCK_HASH:
+        return BLOCK_HASH;
+    case YOKE_WARP_HASH:
+        return WARP_HASH;
+    case YOKE_SEARCH:
+        return SEARCH;
+    default:
+        float pivots = slice.last_pivot - slice.first_pivot + 1;
+        if (narrow)
+            return BITMAP;
+        if (slice.mean_length * window.block->slice_size < LEAST_LOOK_UPS * pivots)
+            return SEARCH;
+        return slice.end_entry - slice.first_entry > LONGEST_FOR_WARP * pivots ? BLOCK_HASH
+                                                                               : WARP_HASH;
+    }
+}
+
+} // namespace
+
+/* Each kernel gets one run of slices, as long as the number that ask for it. That smooths over the
+ * sampling error near a boundary, and any kernel but BITMAP, whose boundary is exact, suits any. */
+GPU_FUNCTION(yoke_triangles_count) {
+    const tri_window &window = *static_cast<const tri_window *>(task->arg);
+    uint32_t begin = window.begin + task->begin[0], slices[KERNELS] = {};
+    for (uint32_t slice = begin; slice < window.begin + task->end[0]; slice++)
+        slices[kernel_for(window, slice)]++;
+    YOKE_TRY_CUDA(cudaMemsetAsync(task->scratch, 0, TRI_COUNT_GPU_SCRATCH, stream_of(task)));
+    for (int kernel = 0; kernel < KERNELS; begin += slices[kernel++]) {
+        if (slices[kernel] == 0)
+            continue;
+        tri_view view = tri_view_slices(task, begin, begin + slices[kernel]);
+        (view.tallies ? launch<Tallies> : launch<NoTallies>)(task, kernel, view);
+        YOKE_TRY_CUDA(cudaGetLastError());
+    }
+    return YOKE_OK;
+}

@@ -1,0 +1,51 @@
+/* The group job on a GPU: write each entry's prefix, then sort the prefixes by their entries. */
+#include <cub/device/device_radix_sort.cuh>
+#include <cub/thread/thread_search.cuh>
+
+#include "kernels/triangles/launch.cuh"
+
+/* A lane searches all the offsets for its first entry's list, and nearby for the others'. */
+constexpr uint32_t ENTRIES_PER_LANE = 8;
+
+GPU_FUNCTION(yoke_triangles_group) {
+    tri_block block = *static_cast<const tri_block *>(task->arg);
+    const uint32_t *offsets = part_of<uint32_t>(task, TRI_GROUP_OFFSETS);
+    const uint32_t *entries = part_of<uint32_t>(task, TRI_GROUP_ENTRIES);
+    uint16_t *narrow = part_of<uint16_t>(task, TRI_GROUP_NARROW);
+    tri_prefix *prefixes = part_of<tri_prefix>(task, TRI_GROUP_PREFIXES);
+    uint32_t *firsts = part_of<uint32_t>(task, TRI_GROUP_FIRSTS);
+    uint32_t *degrees = part_of<uint32_t>(task, TRI_GROUP_DEGREES);
+    tri_summary *summary = part_of<tri_summary>(task, TRI_GROUP_SUMMARY);
+    Scratch scratch{static_cast<char *>(task->scratch), tri_group_scratch(&block)};
+    tri_prefix *unsorted = scratch.take<tri_prefix>(block.edges);
+    uint32_t *pivots = scratch.take<uint32_t>(block.edges);
+
+    uint64_t warps = (block.edges - 1) / (WARP * ENTRIES_PER_LANE) + 1;
+    YOKE_TRY_CUDA(for_each(task, warps * WARP, [=] __device__(uint32_t thread) {
+        uint32_t edge = thread / WARP * WARP * ENTRIES_PER_LANE + thread % WARP;
+        uint32_t first = block.origin + block.lead;
+        uint32_t next = tri_first_above(offsets, block.begin, block.end, first + edge);
+        for (uint32_t done = 0; done < ENTRIES_PER_LANE && edge < block.edges; done++) {
+            next = tri_next_above(offsets, next, block.end, first + edge);
+            uint32_t start = offsets[next - 1] - block.origin, at = block.lead + edge;
+            unsorted[edge] = tri_make_prefix(block.tallied ? next - 1 : start, at - start);
+            narrow[at] = entries[at];
+            edge += WARP;
+        }
+    }));
+    YOKE_TRY_CUDA(cub::DeviceRadixSort::SortPairs(scratch.rest, scratch.bytes, entries + block.lead,
+                                                  pivots, unsorted, prefixes, block.edges, 0,
+                                                  tri_bits_below(block.end), stream_of(task)));
+    YOKE_TRY_CUDA(for_each(task, uint64_t{block.end} + 1, [=] __device__(uint32_t pivot) {
+        firsts[pivot] = cub::LowerBound(pivots, block.edges, pivot);
+    }));
+    YOKE_TRY_CUDA(cudaMemsetAsync(&summary->wedges, 0, sizeof summary->wedges, stream_of(task)));
+    auto add_degree = [=] __device__(uint32_t rank) {
+        return tri_add_degree(&block, rank, offsets, firsts, degrees);
+    };
+    YOKE_TRY_CUDA(sum_each(task, block.end, add_degree, &summary->wedges));
+    YOKE_TRY_CUDA(for_each(task, block.slices, [=] __device__(uint32_t slice) {
+        summary->slices[slice] = tri_describe_slice(&block, slice, offsets, firsts, prefixes);
+    }));
+    return YOKE_OK;
+}

@@ -1,0 +1,45 @@
+/* The host's side of triangle counting: the arrays of a prepared graph, and the jobs over them. */
+#ifndef TRIANGLES_JOBS_H
+#define TRIANGLES_JOBS_H
+
+#include "kernels/triangles/cores.h"
+
+/* While it is kept, an array's contents stay on the GPU that wrote them, and its host pages cost
+ * nothing unless the cores join in. */
+typedef struct tri_array {
+    void *data;
+    size_t size, count;
+    yoke_data *handle;
+} tri_array;
+
+yoke_status tri_make_array(yoke_runtime *runtime, tri_array *array, size_t size, size_t count,
+                           bool keep);
+void tri_free_array(tri_array *array);
+
+/* Brings an array to the host for good. */
+yoke_status tri_fetch_array(tri_array *array);
+
+yoke_operand tri_range(const tri_array *array, yoke_access access, size_t begin, size_t end);
+
+static inline yoke_operand tri_whole(const tri_array *array, yoke_access access) {
+    return tri_range(array, access, 0, array->count);
+}
+
+/* Rounds the end of some entries up to a whole vector. */
+static inline size_t tri_padded(size_t entries) {
+    return (entries / TRI_VECTOR + 1) * TRI_VECTOR;
+}
+
+typedef struct tri_run {
+    yoke_runtime *runtime;
+    yoke_triangle_options options;
+    yoke_triangle_result *result;
+    uint32_t vertices, edges; /* of the simple graph */
+    tri_array inbox, ranks, offsets, entries, degrees;
+    tri_array totals; /* see TRI_COUNT_TOTALS */
+} tri_run;
+
+/* Groups and counts the oriented graph, in as many blocks as the GPUs' memory requires. */
+yoke_status tri_count_blocks(tri_run *run);
+
+#endif

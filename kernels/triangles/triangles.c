@@ -1,0 +1,185 @@
+/* yoke_triangles: checks the graph, orients it, has it counted, and reports under its own ids.
+ * format.h explains the method. */
+#include <inttypes.h>
+#include <stdlib.h>
+
+#include "kernels/triangles/jobs.h"
+
+/* The orient job's operations for an edge and for a vertex, from kron:22 and a grid. */
+static const double CPU_EDGE_OPS = 40, GPU_EDGE_OPS = 90, VERTEX_OPS = 20;
+
+yoke_status tri_make_array(yoke_runtime *runtime, tri_array *array, size_t size, size_t count,
+                           bool keep) {
+    *array = (tri_array){.data = tri_allocate(size * count), .size = size, .count = count};
+    if (!array->data)
+        return tri_no_memory();
+    return keep ? yoke_keep(runtime, array->data, size, (int64_t)count, 1, 0, &array->handle)
+                : YOKE_OK;
+}
+
+void tri_free_array(tri_array *array) {
+    yoke_discard(array->handle);
+    free(array->data);
+    *array = (tri_array){0};
+}
+
+yoke_status tri_fetch_array(tri_array *array) {
+    yoke_data *handle = array->handle;
+    array->handle = NULL;
+    return yoke_drop(handle);
+}
+
+yoke_operand tri_range(const tri_array *array, yoke_access access, size_t begin, size_t end) {
+    return (yoke_operand){.data = (char *)array->data + begin * array->size,
+                          .access = access,
+                          .size = array->size,
+                          .extent = {(int64_t)(end - begin)}};
+}
+
+/* ---- Checks ---------------------------------------------------------------------------------- */
+
+static yoke_status check_offsets(const yoke_graph *graph) {
+    const int64_t *offsets = graph->offsets;
+    if (offsets[0] != 0 || offsets[graph->vertices] != graph->edges)
+        return yoke_fail(YOKE_INVALID,
+                         "triangles: the offsets run from %" PRId64 " to %" PRId64
+                         ", but must run from 0 to the %" PRId64 " edges",
+                         offsets[0], offsets[graph->vertices], graph->edges);
+    for (int64_t row = 0; row < graph->vertices; row++)
+        if (offsets[row + 1] < offsets[row])
+            return yoke_fail(YOKE_INVALID,
+                             "triangles: offsets[%" PRId64 "] is less than the offset before it",
+                             row + 1);
+    return YOKE_OK;
+}
+
+static yoke_status check(const yoke_graph *graph, const yoke_triangle_options *options) {
+    if (graph->vertices < 0 || graph->edges < 0)
+        return yoke_fail(YOKE_INVALID, "triangles: a negative number of vertices or edges");
+    if (graph->vertices > INT32_MAX)
+        return yoke_fail(YOKE_INVALID, "triangles: %" PRId64 " vertices, but the limit is 2^31 - 1",
+                         graph->vertices);
+    if (graph->edges > UINT32_MAX)
+        return yoke_fail(YOKE_INVALID, "triangles: %" PRId64 " edges, but the limit is 2^32 - 1",
+                         graph->edges);
+    if (graph->pairs && (graph->offsets || graph->targets))
+        return yoke_fail(YOKE_INVALID, "triangles: give pairs, or offsets and targets, not both");
+    if (graph->edges > 0 && !graph->pairs && !(graph->offsets && graph->targets))
+        return yoke_fail(YOKE_INVALID, "triangles: the graph needs pairs, or offsets and targets");
+    if ((unsigned)options->method > YOKE_SEARCH)
+        return yoke_fail(YOKE_INVALID, "triangles: unknown method %d", (int)options->method);
+    if ((unsigned)options->partition > YOKE_EQUAL_EDGES)
+        return yoke_fail(YOKE_INVALID, "triangles: unknown partition %d", (int)options->partition);
+    return graph->offsets ? check_offsets(graph) : YOKE_OK;
+}
+
+/* The orient job only notices that there are ids out of range. This names the first. */
+static yoke_status refuse_stray(const yoke_graph *graph) {
+    const uint32_t *ids = graph->pairs ? graph->pairs : graph->targets;
+    int64_t per_edge = graph->pairs ? 2 : 1, at = 0;
+    while (at + 1 < per_edge * graph->edges && ids[at] < graph->vertices)
+        at++;
+    return yoke_fail(YOKE_INVALID,
+                     "triangles: edge %" PRId64 " has id %" PRIu32 ", but the graph has %" PRId64
+                     " vertices",
+                     at / per_edge, ids[at], graph->vertices);
+}
+
+/* ---- The run --------------------------------------------------------------------------------- */
+
+static yoke_status orient(tri_run *run, const yoke_graph *graph) {
+    tri_input input = {run->vertices, (uint32_t)graph->edges, .has_rows = !graph->pairs};
+    size_t id = sizeof(uint32_t);
+    YOKE_TRY(tri_make_array(run->runtime, &run->inbox, 2 * id, input.edges, true));
+    YOKE_TRY(tri_make_array(run->runtime, &run->ranks, id, input.vertices, true));
+    YOKE_TRY(tri_make_array(run->runtime, &run->offsets, id, (size_t)input.vertices + 1, true));
+    YOKE_TRY(tri_make_array(run->runtime, &run->entries, id, tri_padded(input.edges), true));
+    tri_census census = {0};
+    yoke_job job = {
+        .name = "triangles: orient",
+        .cpu = tri_orient_on_cores,
+        .gpu_symbol = "yoke_triangles_orient",
+        .arg = &input,
+        .range = {1, 0, input.edges},
+        .operands = {[TRI_ORIENT_INPUT] = {.data = input.has_rows ? graph->targets : graph->pairs,
+                                           .access = YOKE_READ,
+                                           .size = input.has_rows ? id : 2 * id,
+                                           .follows = {YOKE_K}},
+                     [TRI_ORIENT_INBOX] = tri_whole(&run->inbox, YOKE_WRITE),
+                     [TRI_ORIENT_RANKS] = tri_whole(&run->ranks, YOKE_WRITE),
+                     [TRI_ORIENT_OFFSETS] = tri_whole(&run->offsets, YOKE_WRITE),
+                     [TRI_ORIENT_ENTRIES] = tri_whole(&run->entries, YOKE_WRITE),
+                     [TRI_ORIENT_CENSUS] = {&census, YOKE_WRITE, sizeof census, .extent = {1}}},
+        .gpu_scratch = tri_orient_scratch(&input),
+        .cost = {.ops = CPU_EDGE_OPS * input.edges + VERTEX_OPS * input.vertices},
+        .gpu_cost = {.ops = GPU_EDGE_OPS * input.edges + VERTEX_OPS * input.vertices},
+        .fans_out = true};
+    if (input.has_rows)
+        job.operands[TRI_ORIENT_ROWS] = (yoke_operand){graph->offsets, YOKE_READ, sizeof(int64_t),
+                                                       .extent = {graph->vertices + 1}};
+    YOKE_TRY(yoke_run(run->runtime, &job));
+    tri_free_array(&run->inbox);
+    if (census.strays)
+        return refuse_stray(graph);
+    run->result->edges = run->edges = census.edges;
+    run->result->loops = census.loops;
+    run->result->repeats = graph->edges - census.loops - census.edges;
+    return YOKE_OK;
+}
+
+enum { IDS_AT_ONCE = 1 << 14 };
+
+static void report_ids(void *arg, int64_t part) {
+    const tri_run *run = arg;
+    const uint32_t *ranks = run->ranks.data, *degrees = run->degrees.data;
+    const uint64_t *tallies = (const uint64_t *)run->totals.data + 1;
+    for (int64_t id = part * IDS_AT_ONCE; id < (part + 1) * IDS_AT_ONCE && id < run->vertices;
+         id++) {
+        if (run->options.per_vertex)
+            run->options.per_vertex[id] = run->edges ? tallies[ranks[id]] : 0;
+        if (run->options.degrees)
+            run->options.degrees[id] = run->edges ? degrees[ranks[id]] : 0;
+    }
+}
+
+static yoke_status count_triangles(tri_run *run, const yoke_graph *graph) {
+    size_t totals = run->options.per_vertex ? (size_t)run->vertices + 1 : 1;
+    run->totals = (tri_array){calloc(totals, sizeof(uint64_t)), sizeof(uint64_t), totals};
+    if (!run->totals.data)
+        return tri_no_memory();
+    if (graph->edges > 0)
+        YOKE_TRY(graph->vertices > 0 ? orient(run, graph) : refuse_stray(graph));
+    bool by_id = run->options.per_vertex || run->options.degrees;
+    if (!by_id)
+        tri_free_array(&run->ranks);
+    if (run->edges > 0)
+        YOKE_TRY(tri_count_blocks(run));
+    run->result->triangles = *(const uint64_t *)run->totals.data;
+    if (by_id) {
+        YOKE_TRY(tri_fetch_array(&run->ranks));
+        YOKE_TRY(tri_fetch_array(&run->degrees));
+        yoke_for(run->runtime, run->vertices / IDS_AT_ONCE + 1, report_ids, run);
+    }
+    return YOKE_OK;
+}
+
+yoke_status yoke_triangles(yoke_runtime *runtime, const yoke_graph *graph,
+                           const yoke_triangle_options *options, yoke_triangle_result *result) {
+    if (!runtime || !graph || !result)
+        return yoke_fail(YOKE_INVALID, "triangles: the runtime, graph and result must not be NULL");
+    double start = yoke_now();
+    tri_run run = {.runtime = runtime, .result = result, .vertices = (uint32_t)graph->vertices};
+    if (options)
+        run.options = *options;
+    *result = (yoke_triangle_result){0};
+    YOKE_TRY(check(graph, &run.options));
+    yoke_status status = count_triangles(&run, graph);
+    tri_free_array(&run.inbox);
+    tri_free_array(&run.ranks);
+    tri_free_array(&run.offsets);
+    tri_free_array(&run.entries);
+    tri_free_array(&run.degrees);
+    tri_free_array(&run.totals);
+    result->prepare_seconds = yoke_now() - start - result->count_seconds;
+    return status;
+}
