@@ -203,6 +203,11 @@ YOKE_API yoke_status yoke_run(yoke_runtime *runtime, const yoke_job *job);
 YOKE_API void yoke_for(yoke_runtime *runtime, int64_t count, void (*body)(void *, int64_t),
                        void *arg);
 
+/* Copies columns of `bytes` each on this thread, with stores that bypass the caches. For results
+ * too large to stay there, this saves reading the target first. */
+YOKE_API void yoke_copy(void *to, size_t to_pitch, const void *from, size_t from_pitch,
+                        size_t bytes, size_t columns);
+
 /* How many workers the cores have. */
 YOKE_API int yoke_workers(yoke_runtime *runtime);
 

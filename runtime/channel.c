@@ -2,11 +2,10 @@
 
 #include <sched.h>
 
-#include "runtime/copy.h"
-
 extern int yoke_tune[16];
 #define PIECE_BYTES ((size_t)yoke_tune[4] << 10)
 #define CHUNK_BYTES ((size_t)yoke_tune[5] << 10)
+YOKE_API int yoke_tune[16] = {1, 1, 32, 32, 2048, 64, 32, 0};
 
 static struct piece *piece_at(struct channel *channel, uint64_t index) {
     return &channel->pieces[index % PIECES];
@@ -28,14 +27,17 @@ void channel_add(struct channel *channel, struct shipment *shipment) {
     channel->added++;
 }
 
-/* The next piece's worth of a move: whole lines, or part of one long line. */
-static struct move next_slice(struct move move, size_t offset) {
+/* Up to `most` bytes of a move, from `offset` on: whole lines, or part of one. */
+static struct move slice_of(struct move move, size_t offset, size_t most) {
     size_t line = offset / move.width, x = offset % move.width;
     move.to += line * move.to_pitch + x;
     move.from += line * move.from_pitch + x;
-    move.lines =
-        (size_t)min64((int64_t)(move.lines - line), max64(1, (int64_t)(PIECE_BYTES / move.width)));
-    move.width = (size_t)min64((int64_t)(move.width - x), (int64_t)PIECE_BYTES);
+    if (x > 0 || most < move.width) {
+        move.width = move.width - x < most ? move.width - x : most;
+        move.lines = 1;
+    } else {
+        move.lines = move.lines - line < most / move.width ? move.lines - line : most / move.width;
+    }
     return move;
 }
 
@@ -69,7 +71,7 @@ static bool cut_piece(struct channel *channel) {
     if (shipment->direct[channel->move]) {
         piece->by_link = *move;
         piece->bytes = 0;
-    } else if (!stage(channel, piece, next_slice(*move, channel->offset))) {
+    } else if (!stage(channel, piece, slice_of(*move, channel->offset, PIECE_BYTES))) {
         return false;
     }
     channel->offset += piece->by_link.width * piece->by_link.lines;
@@ -113,7 +115,11 @@ bool channel_help(struct channel *channel) {
         &channel->pieces[channel->piece_of_chunk[chunk % sizeof channel->piece_of_chunk]];
     size_t begin = (chunk - piece->first_chunk) * CHUNK_BYTES;
     size_t end = begin + CHUNK_BYTES < piece->bytes ? begin + CHUNK_BYTES : piece->bytes;
-    (channel->queue == QUEUE_UP ? copy_into_ring : copy_out_of_ring)(&piece->by_cores, begin, end);
+    while (begin < end) {
+        struct move part = slice_of(piece->by_cores, begin, end - begin);
+        yoke_copy(part.to, part.to_pitch, part.from, part.from_pitch, part.width, part.lines);
+        begin += part.width * part.lines;
+    }
     piece->chunks_left--;
     return true;
 }

@@ -158,14 +158,16 @@ static void start_lease(yoke_runtime *runtime, struct claim claim, bool unattend
               (struct loop_body){run_task, finish_lease, lease, task_count(lease->grid)});
 }
 
-bool cores_claim(yoke_runtime *runtime, bool gpus_active, bool unattended) {
-    if (runtime->cores_asked == runtime->scheduler.epoch || !try_enter(&runtime->cores_asking))
+bool cores_claim(yoke_runtime *runtime, uint64_t epoch, bool gpus_active, bool unattended) {
+    if (runtime->cores_asked == epoch || pool_has_work(runtime->pool) ||
+        !try_enter(&runtime->cores_asking))
         return false;
     struct claim claim;
-    uint64_t epoch = runtime->cores_asked;
-    bool found = !pool_has_work(runtime->pool) &&
-                 scheduler_next(&runtime->scheduler, CORES, yoke_now(), &claim, &epoch);
-    runtime->cores_asked = epoch;
+    bool found = false;
+    if (!pool_has_work(runtime->pool)) {
+        found = scheduler_next(&runtime->scheduler, CORES, epoch, yoke_now(), &claim);
+        runtime->cores_asked = epoch;
+    }
     if (found && gpus_active)
         pool_wake(runtime->pool, MAX_WORKERS);
     if (found)

@@ -4,9 +4,10 @@
 
 #include "runtime/job.h"
 
-/* Claims items and posts their tasks to the pool, if the scheduler has any. `gpus_active` wakes
- * every worker, and `unattended` keeps tasks short, for GPUs that are driven only between them. */
-bool cores_claim(yoke_runtime *runtime, bool gpus_active, bool unattended);
+/* Claims items and posts their tasks to the pool, if the scheduler has any at `epoch`.
+ * `gpus_active` wakes every worker, and `unattended` keeps tasks short, for GPUs that are driven
+ * only between them. */
+bool cores_claim(yoke_runtime *runtime, uint64_t epoch, bool gpus_active, bool unattended);
 
 /* Runs a whole job, which the scheduler never sees. */
 void cores_run(yoke_runtime *runtime, struct job *job);

@@ -3,6 +3,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <time.h>
 
 #include "runtime/backend/cuda_loader.h"
 #include "runtime/runtime.h"
@@ -10,9 +11,12 @@
 /* CUDA is started once the cores have lost about as long without it as starting it takes. */
 #define CUDA_START_SECONDS 0.25
 
-#define UP_RING_BYTES (96 * MIB)
-#define DOWN_RING_BYTES (96 * MIB)
-#define EMU_RING_BYTES (96 * MIB)
+/* How long a GPU must have been idle for its warm-up to go on. */
+enum { QUIET_MS = 10 };
+
+#define UP_RING_BYTES (32 * MIB)
+#define DOWN_RING_BYTES (32 * MIB)
+#define EMU_RING_BYTES (32 * MIB)
 
 static void gpu_close(struct gpu *gpu) {
     const struct device *device = &gpu->device;
@@ -119,6 +123,22 @@ static yoke_status add_cuda(yoke_runtime *runtime, int which) {
     return worst;
 }
 
+/* The GPUs are already in use. Loading stalls their launches, so unless someone is waiting for it,
+ * it is put off while they have work. */
+static void warm_up(yoke_runtime *runtime) {
+    for (int index = 1; index < runtime->device_count; index++) {
+        const struct gpu *gpu = runtime->gpus[index];
+        bool more = gpu->device.backend->warm_up;
+        for (int stage = 0; more && !runtime->closing; stage++) {
+            for (int quiet = 0; quiet < QUIET_MS && !runtime->awaited && !runtime->closing;) {
+                nanosleep(&(struct timespec){.tv_nsec = 1000000}, NULL);
+                quiet = gpu->active ? 0 : quiet + 1;
+            }
+            more = !runtime->closing && gpu->device.backend->warm_up(gpu->device.unit, stage);
+        }
+    }
+}
+
 static void settle(yoke_runtime *runtime, yoke_status status) {
     if (status != YOKE_OK)
         snprintf(runtime->why_no_cuda, sizeof runtime->why_no_cuda, "%s", yoke_error());
@@ -130,6 +150,8 @@ static void settle(yoke_runtime *runtime, yoke_status status) {
 static void *start_cuda(void *arg) {
     yoke_runtime *runtime = arg;
     yoke_status status = add_cuda(runtime, EVERY_CUDA);
+    scheduler_set_devices(&runtime->scheduler, runtime->device_count, false);
+    warm_up(runtime);
     pthread_mutex_lock(&runtime->start_lock);
     settle(runtime, status);
     pthread_mutex_unlock(&runtime->start_lock);
@@ -155,6 +177,7 @@ void yoke_start_devices(yoke_runtime *runtime) {
 }
 
 void yoke_wait_devices(yoke_runtime *runtime) {
+    runtime->awaited = true;
     yoke_start_devices(runtime);
     pthread_mutex_lock(&runtime->start_lock);
     while (runtime->cuda != CUDA_SETTLED)
@@ -164,7 +187,9 @@ void yoke_wait_devices(yoke_runtime *runtime) {
 
 const char *yoke_why_no_cuda(yoke_runtime *runtime) {
     if (runtime->cuda != CUDA_SETTLED)
-        return runtime->cuda == CUDA_DORMANT ? "no job has needed CUDA yet" : "CUDA is starting";
+        return runtime->cuda == CUDA_DORMANT ? "no job has needed CUDA yet"
+               : runtime->device_count > 1   ? NULL
+                                             : "CUDA is starting";
     return *runtime->why_no_cuda ? runtime->why_no_cuda : NULL;
 }
 
@@ -189,6 +214,8 @@ yoke_status devices_open(yoke_runtime *runtime) {
     if (emulated == settings->gpu_count)
         snprintf(runtime->why_no_cuda, sizeof runtime->why_no_cuda,
                  "cuda is not among the devices");
+    runtime->awaited = true;
+    warm_up(runtime);
     runtime->cuda = CUDA_SETTLED;
     return YOKE_OK;
 }

@@ -4,8 +4,11 @@
 #include "runtime/history.h"
 
 #include <math.h>
+#include <string.h>
 
-#define BENEFIT_OF_DOUBT 0.7
+/* A device that has never run a job alone is tried if its prior comes this close to winning. */
+#define BENEFIT_OF_DOUBT 0.6
+enum { MOST_TRIALS = 5 }; /* after which the interval stays at 1024 runs */
 
 static uint64_t mix(uint64_t hash, uint64_t value) {
     hash = (hash ^ value) * 0x9e3779b97f4a7c15U;
@@ -37,50 +40,45 @@ static struct record *record_for(struct history *history, uint64_t key) {
     return record;
 }
 
-static double estimate(const struct record *record) {
+static double estimate(const struct series *series, int least_count, double otherwise) {
     double least = INFINITY;
-    for (int i = 0; i < SAMPLES && i < record->samples; i++)
-        least = fmin(least, record->pace[i]);
-    return least;
+    for (int i = 0; i < series->count; i++)
+        least = fmin(least, series->paces[i]);
+    return series->count >= least_count ? least : otherwise;
 }
 
-static bool due_for_trial(const struct record *record) {
-    return record->skips >= 1 << 2 * record->trials;
+static bool due_for_trial(const struct series *series) {
+    return series->skips >= 1 << 2 * series->trials;
 }
 
-double history_pace(struct history *history, struct history_key key) {
-    const struct record *rough = record_for(history, key.rough);
+struct pace history_pace(struct history *history, struct history_key key) {
     /* One sample of another shape may be a spike, and must not keep a device from a first try. */
-    double pace = rough->samples >= SAMPLES ? estimate(rough) : 1;
-    const struct record *exact = record_for(history, key.exact);
-    pace = exact->samples > 0 ? estimate(exact) : pace;
-    return due_for_trial(exact) ? BENEFIT_OF_DOUBT * fmin(pace, 1) : pace;
+    double prior = estimate(&record_for(history, key.rough)->alone, SAMPLES, 1);
+    const struct record *record = record_for(history, key.exact);
+    struct pace pace = {estimate(&record->alone, 1, estimate(&record->shared, 1, prior))};
+    pace.shared = estimate(&record->shared, 1, pace.alone);
+    if (due_for_trial(&record->shared))
+        pace.shared = fmin(pace.shared, estimate(&record->alone, SAMPLES, prior));
+    if (due_for_trial(&record->alone))
+        pace.alone = fmin(pace.alone, prior) * (record->alone.count ? 1 : BENEFIT_OF_DOUBT);
+    return pace;
 }
 
-static void add_sample(struct record *record, double pace) {
-    for (int i = SAMPLES - 1; i > 0; i--)
-        record->pace[i] = record->pace[i - 1];
-    record->pace[0] = (float)pace;
-    record->samples += record->samples < SAMPLES;
+static void note(struct series *series, bool sampled, double pace) {
+    bool was_on_trial = due_for_trial(series);
+    series->trials += was_on_trial && series->trials < MOST_TRIALS;
+    series->skips = sampled || was_on_trial ? 0 : series->skips + 1;
+    if (!sampled)
+        return;
+    memmove(series->paces + 1, series->paces, (SAMPLES - 1) * sizeof *series->paces);
+    series->paces[0] = (float)pace;
+    series->count += series->count < SAMPLES;
 }
 
-static void end_trial(struct record *record) {
-    record->skips = 0;
-    record->trials += record->trials < 5;
-}
-
-void history_add(struct history *history, struct history_key key, double pace) {
-    add_sample(record_for(history, key.rough), pace);
-    struct record *exact = record_for(history, key.exact);
-    add_sample(exact, pace);
-    if (due_for_trial(exact))
-        end_trial(exact);
-}
-
-void history_skip(struct history *history, struct history_key key) {
-    struct record *exact = record_for(history, key.exact);
-    if (due_for_trial(exact))
-        end_trial(exact);
-    else
-        exact->skips++;
+void history_add(struct history *history, struct history_key key, double share, double pace) {
+    bool alone = share > 1 - 1e-9;
+    note(&record_for(history, key.rough)->alone, alone, pace);
+    struct record *record = record_for(history, key.exact);
+    note(&record->alone, alone, pace);
+    note(&record->shared, share > 0 && !alone, pace);
 }

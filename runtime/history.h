@@ -6,16 +6,24 @@
 
 enum { RECORDS = 2048, SAMPLES = 3 };
 
-struct record {
-    uint64_t key;
-    float pace[SAMPLES]; /* measured time over predicted time */
-    int samples;
-    int skips, trials;
+/* Measured time over predicted time. Devices slow each other down in ways that the priors miss, so
+ * runs alone and runs in company are told apart. */
+struct pace {
+    double alone, shared;
+};
+
+struct series {
+    float paces[SAMPLES]; /* newest first */
+    int count;
+    int skips, trials; /* runs since the last sample, and second chances so far */
 };
 
 /* A cache: a new record replaces whichever has its slot. */
 struct history {
-    struct record records[RECORDS];
+    struct record {
+        uint64_t key;
+        struct series alone, shared;
+    } records[RECORDS];
 };
 
 /* A job on a device is filed twice: under its exact shape, and under its rough duration. */
@@ -24,13 +32,9 @@ struct history_key {
 };
 
 struct history_key history_key(const struct job *job, int device, const struct quote *quote);
+struct pace history_pace(struct history *history, struct history_key key);
 
-/* The factor by which to multiply a quote. */
-double history_pace(struct history *history, struct history_key key);
-
-void history_add(struct history *history, struct history_key key, double pace);
-
-/* Notes that the device was given none of the job. */
-void history_skip(struct history *history, struct history_key key);
+/* Notes a run in which the device could have taken part. `share` is what it did, which may be 0. */
+void history_add(struct history *history, struct history_key key, double share, double pace);
 
 #endif

@@ -11,8 +11,8 @@ enum { LOW_WATER = 2 };
 
 static void ask_for_work(struct gpu *gpu) {
     struct claim claim;
-    uint64_t epoch;
-    if (scheduler_next(&gpu->runtime->scheduler, gpu->device.index, yoke_now(), &claim, &epoch)) {
+    uint64_t epoch = gpu->runtime->scheduler.epoch;
+    if (scheduler_next(&gpu->runtime->scheduler, gpu->device.index, epoch, yoke_now(), &claim)) {
         walk_start(&gpu->walk, claim);
         gpu->walking = true;
         gpu->feeders = claim.quote->feeders;

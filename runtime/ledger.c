@@ -27,11 +27,11 @@ static double quoted(const struct account *account, double work) {
  * more than it claimed, and no less than it committed. Within the bounds, history stands. */
 double account_pace(const struct account *account) {
     if (account->claimed == 0)
-        return account->pace;
+        return account->pace.shared;
     double slowest =
         account->done > 0 ? account->active / quoted(account, account->done) : INFINITY;
-    return fmax(1e-6,
-                clamp(account->pace, account->active / quoted(account, account->claimed), slowest));
+    return fmax(1e-6, clamp(account->pace.shared,
+                            account->active / quoted(account, account->claimed), slowest));
 }
 
 void ledger_describe(const struct ledger *ledger, struct view *view) {
@@ -60,6 +60,7 @@ void ledger_describe(const struct ledger *ledger, struct view *view) {
             .setup = account->claimed > 0 ? 0 : pace * quote->setup,
             .seconds = pace * quote->seconds,
             .least = pace * quote->least,
+            .alone = view->unclaimed > 1 - 1e-9 ? account->pace.alone / pace : 1,
             .feed = quote->feed,
         };
     }

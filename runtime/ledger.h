@@ -7,7 +7,7 @@
 struct account {
     struct quote quote;
     struct history_key key;
-    double pace; /* from history, when the job began */
+    struct pace pace; /* from history, when the job began */
     struct region held;
     int64_t held_items; /* the region's area; it stays right even if the region ran out of memory */
     double claimed, done;

@@ -10,13 +10,15 @@
 #define NODE_BANDWIDTH 105e9 /* bytes a second from one NUMA node's memory */
 #define CACHE_SPEEDUP 3.0    /* of data that fits in the cores' own caches */
 #define CORE_COPY_RATE 5.5e9 /* one core filling or draining a ring while others do too */
+#define REREAD_RATE 3.5e9    /* one core packing tiles that other cores read too */
 #define FORK_AND_JOIN 4e-6
 #define UNKNOWN_ITEM 1e-6 /* for a job that gives no cost */
 
-#define DUPLEX 1.2       /* both directions together carry this much of the faster one */
-#define STAGED_RATE 0.9  /* of the link's rate, when the cores stage the data */
-#define STAGED_LAG 60e-6 /* to fill the first piece, or to drain the last */
-#define UNHIDDEN 0.2     /* of the shorter of copying and computing, which the other cannot hide */
+#define DUPLEX 1.2        /* both directions together carry this much of the faster one */
+#define STAGED_RATE 0.9   /* of the link's rate, when the cores stage the data */
+#define STAGED_LAG 60e-6  /* to fill the first piece, or to drain the last */
+#define UNHIDDEN 0.2      /* of the shorter of copying and computing, which the other cannot hide */
+#define FEEDER_MARGIN 1.3 /* copies come in bursts */
 #define STEP_OVERHEAD 20e-6
 
 /* Host memory traffic for each byte over the link. A staged byte is read, written and read. */
@@ -50,10 +52,30 @@ static double memory_seconds(const yoke_runtime *runtime, double bytes, int work
                            : host_bandwidth(runtime, workers));
 }
 
+/* The bytes of the inputs that follow `axis` but not the other axis of items. */
+static double bytes_only_along(const struct job *job, int axis) {
+    double bytes = 0;
+    for (int i = 0; i < job->operand_count; i++) {
+        const struct operand *operand = &job->operands[i];
+        if (operand_follows(operand, axis) && !operand_follows(operand, 1 - axis))
+            bytes += (double)box_area(operand->plain.bytes);
+    }
+    return bytes;
+}
+
+/* In a grid of tasks, each row of tasks reads one such input, and each column the other. */
+static double rereading_seconds(const struct job *job, int workers) {
+    if (workers == 1 || job->range[AXIS_I] == 1 || job->range[AXIS_J] == 1)
+        return 0;
+    double rows = bytes_only_along(job, AXIS_I), cols = bytes_only_along(job, AXIS_J);
+    double across = rows > 0 ? clamp(sqrt(workers * cols / rows), 1, workers) : workers;
+    return (rows * across + cols * workers / across) / (workers * REREAD_RATE);
+}
+
 double cores_seconds(const yoke_runtime *runtime, const struct job *job, int workers) {
     yoke_cost cost = cost_of(job);
     return arithmetic_seconds(&cost, &runtime->cores.specs.rate) / workers +
-           memory_seconds(runtime, cost.bytes, workers);
+           fmax(memory_seconds(runtime, cost.bytes, workers), rereading_seconds(job, workers));
 }
 
 /* Bytes that any share needs, and bytes in proportion to the share. */
@@ -95,7 +117,13 @@ static void quote_cores(yoke_runtime *runtime, const struct job *job, struct quo
     struct box smallest = {{0, 0}, {job->grain[AXIS_I], job->grain[AXIS_J]}};
     quote->able = job->spec->cpu;
     quote->setup = FORK_AND_JOIN;
-    quote->seconds = cores_seconds(runtime, job, useful_workers(runtime, job));
+    int workers = useful_workers(runtime, job);
+    quote->seconds = cores_seconds(runtime, job, workers);
+    if (rereading_seconds(job, workers) > 0) { /* even the thinnest share reads one input whole */
+        double whole = bytes_only_along(job, 1 - job->axis) / (workers * REREAD_RATE);
+        quote->setup += whole;
+        quote->seconds -= whole;
+    }
     quote->least = job->spec->fans_out ? 0
                                        : job->one_core_seconds * (double)box_area(smallest) /
                                              (double)box_area(job_items(job));
@@ -156,7 +184,9 @@ static void price(const yoke_runtime *runtime, const struct gpu *gpu, const stru
     /* The cores lose the workers that stage and poll, and, as far as their own work waits for
      * memory, the bandwidth that the copies take. A small machine cannot spare a core to poll. */
     double total = quote->setup + quote->seconds, copying = traffic.staged / CORE_COPY_RATE / total;
-    quote->feeders = (int)fmin(workers - 1, workers >= 4 ? fmax(1, ceil(copying)) : round(copying));
+    quote->feeders = (int)fmin(workers - 1, workers >= 4 ? fmax(1, ceil(FEEDER_MARGIN * copying))
+                                                         : round(copying));
+    quote->feeders_rate = fmax(1, quote->feeders) * CORE_COPY_RATE;
     double bandwidth = (STAGED_TRAFFIC * traffic.staged + PINNED_TRAFFIC * traffic.direct) / total /
                        host_bandwidth(runtime, workers);
     double waiting =

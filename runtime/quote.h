@@ -20,6 +20,7 @@ struct quote {
     struct cells cells;
     double compute;                    /* seconds of kernels, for the whole job */
     double up, down;                   /* bytes per second */
+    double feeders_rate;               /* the same for staging, while the other cores compute */
     double missing[YOKE_MAX_OPERANDS]; /* the fraction of each input that has to go up */
     bool pinned[YOKE_MAX_OPERANDS];
 };

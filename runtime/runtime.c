@@ -58,6 +58,7 @@ void yoke_close(yoke_runtime *runtime) {
         return;
     while (runtime->store.kept_count > 0)
         yoke_discard(runtime->store.kept);
+    runtime->closing = true;
     if (runtime->has_starter)
         pthread_join(runtime->starter, NULL);
     pool_close(runtime->pool);

@@ -25,7 +25,8 @@ struct yoke_runtime {
     alignas(CACHE_LINE) struct gpu *gpus[MAX_DEVICES];
     atomic_int device_count;
 
-    pthread_mutex_t start_lock; /* guards the rest */
+    atomic_bool awaited, closing; /* tell the starter to hurry, or to stop */
+    pthread_mutex_t start_lock;   /* guards the rest */
     pthread_cond_t settled;
     _Atomic enum cuda_state cuda;
     pthread_t starter;

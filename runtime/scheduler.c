@@ -115,10 +115,7 @@ static void learn(struct scheduler *scheduler, const struct ledger *ledger) {
         const struct account *account = ledger->accounts[device];
         if (!view.devices[device].usable || !account->quote.typical)
             continue;
-        if (account->done > 0)
-            history_add(&scheduler->history, account->key, account_pace(account));
-        else
-            history_skip(&scheduler->history, account->key);
+        history_add(&scheduler->history, account->key, account->done, account_pace(account));
     }
 }
 
@@ -181,12 +178,12 @@ static bool offer(struct scheduler *scheduler, struct ledger *ledger, int device
     return true;
 }
 
-bool scheduler_next(struct scheduler *scheduler, int device, double now, struct claim *claim,
-                    uint64_t *epoch) {
+bool scheduler_next(struct scheduler *scheduler, int device, uint64_t epoch, double now,
+                    struct claim *claim) {
     bool found = false;
     pthread_mutex_lock(&scheduler->lock);
-    *epoch = scheduler->epoch;
-    for (struct ledger *ledger = scheduler->ledgers; ledger && !found; ledger = ledger->next)
+    struct ledger *first = epoch == scheduler->epoch ? scheduler->ledgers : NULL;
+    for (struct ledger *ledger = first; ledger && !found; ledger = ledger->next)
         found = ledger->open.count > 0 && offer(scheduler, ledger, device, now, claim);
     /* The device has yet to look at the jobs after this one. */
     if (found && claim->job->ledger->next)

@@ -43,10 +43,10 @@ struct policy scheduler_policy(struct scheduler *scheduler);
 yoke_status scheduler_submit(struct scheduler *scheduler, struct job *job, double now);
 void scheduler_retire(struct scheduler *scheduler, struct job *job);
 
-/* Asks the policy for items for a device. If there are none, none will come before the epoch has
- * passed `*epoch`. */
-bool scheduler_next(struct scheduler *scheduler, int device, double now, struct claim *claim,
-                    uint64_t *epoch);
+/* Asks the policy for items for a device. There are none if the epoch has moved on from `epoch`,
+ * and if there are none, it is no use asking again until it has. */
+bool scheduler_next(struct scheduler *scheduler, int device, uint64_t epoch, double now,
+                    struct claim *claim);
 
 /* The job may end, and its memory vanish, as soon as any of the next three has its last item. */
 void scheduler_commit(struct scheduler *scheduler, struct job *job, int device, struct box items,

@@ -9,9 +9,9 @@ struct walk {
     struct block step; /* the next one */
     struct block cell; /* that holds it */
 
-    struct box area;    /* the cell's items that are in the claim */
-    int64_t reached[2]; /* the corner of the tasks so far */
-    int64_t strip[2];   /* by how much a task moves it */
+    struct box area; /* the cell's items that are in the claim */
+    int axis;        /* across which the area is cut into tasks */
+    int64_t strip;   /* the width of each but the first */
     int64_t step_length;
 };
 

@@ -43,10 +43,11 @@ bool attend_gpus(yoke_runtime *runtime) {
 }
 
 static enum activity look(yoke_runtime *runtime, int seat, bool is_caller) {
-    struct attendance gpus = attend(runtime, seat, is_caller);
     /* The GPUs choose before the cores, so that their feeders are held back in time. */
-    bool worked = !gpus.undecided && cores_claim(runtime, gpus.active, gpus.unattended);
-    if (!gpus.worked && !gpus.reserved)
+    uint64_t epoch = runtime->scheduler.epoch;
+    struct attendance gpus = attend(runtime, seat, is_caller);
+    bool worked = !gpus.undecided && cores_claim(runtime, epoch, gpus.active, gpus.unattended);
+    if (!gpus.worked && !gpus.undecided && !gpus.reserved)
         worked |= pool_help(runtime->pool, seat, gpus.active);
     return worked || gpus.worked ? WORKED : gpus.watching ? WATCHING : IDLE;
 }

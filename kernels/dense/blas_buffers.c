@@ -1,6 +1,6 @@
 /* Debian's serial OpenBLAS hands out its packing buffers with no lock, so two threads can get the
  * same one and compute nonsense. The linker sends its requests here instead (--wrap), where each
- * thread has buffers of its own. They also stay in that core's cache, and are in huge pages. */
+ * thread has buffers of its own. They then also stay in that core's cache. */
 #include "kernels/dense/blas_buffers.h"
 
 #include <pthread.h>
@@ -33,7 +33,6 @@ yoke_status blas_prepare_thread(void) {
                         MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
     if (buffer == MAP_FAILED)
         return yoke_fail(YOKE_NO_MEMORY, "out of memory for a BLAS buffer");
-    madvise(buffer, BUFFER_BYTES, MADV_HUGEPAGE);
     spare = buffer;
     pthread_once(&once, create_key);
     pthread_setspecific(at_exit, buffer);

@@ -115,26 +115,3 @@ void tile_transpose(const struct transposition *transposition, struct columns to
                     (struct columns){from.data + done_cols * from.pitch, from.pitch}, rows,
                     cols - done_cols, size, conjugate);
 }
-
-void tile_copy(struct columns to, struct columns from, int64_t bytes, int64_t cols,
-               bool past_caches) {
-    for (int64_t col = 0; col < cols; col++) {
-        char *target = to.data + col * to.pitch;
-        const char *source = from.data + col * from.pitch;
-        int64_t done = 0;
-#ifdef __x86_64__
-        if (past_caches && bytes >= 2 * LINE) {
-            done = (int64_t)(-(uintptr_t)target % LINE);
-            memcpy(target, source, (size_t)done);
-            for (int64_t end = bytes - (bytes - done) % LINE; done < end; done += 16)
-                _mm_stream_si128((__m128i *)(target + done),
-                                 _mm_loadu_si128((const __m128i *)(source + done)));
-        }
-#endif
-        memcpy(target + done, source + done, (size_t)(bytes - done));
-    }
-#ifdef __x86_64__
-    if (past_caches)
-        _mm_sfence();
-#endif
-}

@@ -14,8 +14,4 @@ struct columns {
 void tile_transpose(const struct transposition *transposition, struct columns to,
                     struct columns from, int64_t rows, int64_t cols);
 
-/* Copies columns of `bytes` each. With `past_caches`, the target's old contents are never read. */
-void tile_copy(struct columns to, struct columns from, int64_t bytes, int64_t cols,
-               bool past_caches);
-
 #endif

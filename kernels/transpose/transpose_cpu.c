@@ -3,14 +3,13 @@
  * buffer's columns are padded, which also makes a power-of-two size no slower than any other. */
 #include <math.h>
 #include <stdatomic.h>
+#include <string.h>
 
 #include "kernels/transpose/tile.h"
 
-extern int yoke_tune[16];
 enum { LINE = 64, SMALL_TILE = 64 };
-/* The lengths of the runs that are read and written, for floats; wider types get longer ones. */
-#define READ_RUN (yoke_tune[8] ? yoke_tune[8] : 512)
-#define WRITE_RUN (yoke_tune[9] ? yoke_tune[9] : 256)
+/* A large tile of floats, which fills a quarter of a 2 MiB cache. Wider types get as many bytes. */
+enum { READ_RUN = 512, WRITE_RUN = 256 };
 
 struct shape {
     int64_t rows, cols;
@@ -50,6 +49,15 @@ static struct columns corner(const struct transposition *transposition, yoke_par
                             part.stride * size};
 }
 
+static void write_back(const struct transposition *transposition, struct columns to,
+                       struct columns from, int64_t rows, int64_t cols) {
+    size_t bytes = (size_t)rows * yoke_type_size(transposition->type);
+    if (transposition->large)
+        yoke_copy(to.data, (size_t)to.pitch, from.data, (size_t)from.pitch, bytes, (size_t)cols);
+    for (int64_t col = 0; !transposition->large && col < cols; col++)
+        memcpy(to.data + col * to.pitch, from.data + col * from.pitch, bytes);
+}
+
 yoke_status transpose_cpu(const yoke_task *task) {
     const struct transposition *transposition = task->arg;
     int64_t m = task->end[0] - task->begin[0], n = task->end[1] - task->begin[1];
@@ -70,7 +78,7 @@ yoke_status transpose_cpu(const yoke_task *task) {
             }
             struct columns buffer = {aligned(task->scratch), buffer_pitch(transposition, cols)};
             tile_transpose(transposition, buffer, from, rows, cols);
-            tile_copy(to, buffer, cols * size, rows, true);
+            write_back(transposition, to, buffer, cols, rows);
         }
     }
     return YOKE_OK;
@@ -87,19 +95,17 @@ static void swap_tiles(const yoke_task *task, char *buffers, int64_t row, int64_
     const struct transposition *transposition = task->arg;
     int64_t n = transposition->in_place, side = least(n, tile_shape(transposition).rows);
     int64_t rows = least(n - row, side), cols = least(n - col, side);
-    int64_t size = (int64_t)yoke_type_size(transposition->type),
-            pitch = buffer_pitch(transposition, side);
+    int64_t pitch = buffer_pitch(transposition, side);
     struct columns lower = corner(transposition, task->part[0], row, col),
                    turned_lower = {buffers, pitch};
     struct columns upper = corner(transposition, task->part[0], col, row);
     struct columns turned_upper = {buffers + side * pitch, pitch};
-    bool past_caches = transposition->large && yoke_tune[10];
     tile_transpose(transposition, turned_lower, lower, rows, cols);
     if (row != col)
         tile_transpose(transposition, turned_upper, upper, cols, rows);
-    tile_copy(upper, turned_lower, cols * size, rows, past_caches);
+    write_back(transposition, upper, turned_lower, cols, rows);
     if (row != col)
-        tile_copy(lower, turned_upper, rows * size, cols, past_caches);
+        write_back(transposition, lower, turned_upper, rows, cols);
 }
 
 static void swap_pairs(void *arg, int64_t thread) {

@@ -5,8 +5,6 @@
 
 namespace {
 
-constexpr int THREADS = 256;
-
 template <typename T> struct Matrix {
     T *data;
     int64_t rows, cols, ld;
@@ -27,7 +25,8 @@ __device__ uint4 conjugated(uint4 z) {
 
 /* A thread's elements of one tile. All are loaded before any is used, to keep memory busy. */
 template <typename T> struct Tile {
-    static constexpr int SIDE = sizeof(T) == 4 ? 64 : 32, STEP = THREADS / SIDE, EACH = SIDE / STEP;
+    static constexpr int SIDE = sizeof(T) == 4 ? 64 : 32, THREADS = 8 * SIDE;
+    static constexpr int STEP = THREADS / SIDE, EACH = SIDE / STEP;
     T values[EACH];
 
     /* Calls visit(value, element) for each of this thread's elements that is inside the matrix. */
@@ -65,8 +64,8 @@ template <typename T> struct Tile {
 
 /* Neighbouring blocks write neighbouring runs: scattered writes cost more than scattered reads. */
 template <typename T>
-__global__ __launch_bounds__(THREADS) void out_of_place(Matrix<T> a, Matrix<T> b, unsigned across,
-                                                        bool conjugate) {
+__global__ __launch_bounds__(Tile<T>::THREADS) void out_of_place(Matrix<T> a, Matrix<T> b,
+                                                                 unsigned across, bool conjugate) {
     unsigned row = blockIdx.x / across, col = blockIdx.x % across;
     Tile<T> tile = {};
     tile.load(a, row, col);
@@ -75,7 +74,7 @@ __global__ __launch_bounds__(THREADS) void out_of_place(Matrix<T> a, Matrix<T> b
 }
 
 template <typename T>
-__global__ __launch_bounds__(THREADS) void in_place(Matrix<T> a, bool conjugate) {
+__global__ __launch_bounds__(Tile<T>::THREADS) void in_place(Matrix<T> a, bool conjugate) {
     int64_t pair = blockIdx.x, row = static_cast<int64_t>((sqrt(8.0 * pair + 1) - 1) / 2);
     int64_t col = pair - row * (row + 1) / 2;
     Tile<T> lower = {}, upper = {};
@@ -97,11 +96,11 @@ template <typename T> yoke_status launch(const yoke_task *task) {
     Matrix<T> a = {static_cast<T *>(task->part[0].data), m, n, task->part[0].stride};
     Matrix<T> b = {static_cast<T *>(task->part[1].data), n, m, task->part[1].stride};
     if (job.in_place)
-        in_place<<<static_cast<unsigned>(down * (down + 1) / 2), THREADS, 0, stream_of(task)>>>(
-            a, job.conjugate);
+        in_place<<<static_cast<unsigned>(down * (down + 1) / 2), Tile<T>::THREADS, 0,
+                   stream_of(task)>>>(a, job.conjugate);
     else
-        out_of_place<<<static_cast<unsigned>(down * across), THREADS, 0, stream_of(task)>>>(
-            a, b, static_cast<unsigned>(across), job.conjugate);
+        out_of_place<<<static_cast<unsigned>(down * across), Tile<T>::THREADS, 0,
+                       stream_of(task)>>>(a, b, static_cast<unsigned>(across), job.conjugate);
     return yoke_cuda_status(cudaGetLastError());
 }
 

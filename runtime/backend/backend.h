@@ -69,6 +69,10 @@ struct backend {
     yoke_status (*poll)(void *unit, int queue, uint64_t *reached);
     /* Returns once nothing queued can touch the host any more, on a lost device too. */
     void (*wait)(void *unit);
+
+    /* Pays one of the costs that first uses would otherwise meet, counting from 0, and returns
+     * whether there are more. It may be NULL, and uses no queue. */
+    bool (*warm_up)(void *unit, int stage);
 };
 
 extern const struct backend cpu_backend, emu_backend;

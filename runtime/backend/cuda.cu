@@ -4,6 +4,7 @@
 #include <new>
 
 #include "runtime/backend/backend.h"
+#include "runtime/backend/cublas_warm_up.cuh"
 #include "runtime/backend/cuda_context.cuh"
 
 namespace {
@@ -20,6 +21,7 @@ struct Gpu {
     Queue queues[QUEUES];
     cudaMemPool_t pool;   /* cudaFree would wait for every kernel; a pool never does */
     cudaStream_t account; /* orders the pool's operations, and is otherwise idle */
+    cublasHandle_t warming;
     size_t max_pitch;
 };
 
@@ -138,6 +140,8 @@ void destroy_queues(Gpu *unit) {
         if (queue.stream)
             cudaStreamDestroy(queue.stream);
     }
+    if (gpu->warming)
+        cublasDestroy(gpu->warming);
     if (gpu->account) {
         cudaStreamSynchronize(gpu->account);
         cudaStreamDestroy(gpu->account);
@@ -206,26 +210,19 @@ yoke_status read_specs(Gpu *gpu, int device, struct specs *specs) {
     return YOKE_OK;
 }
 
-/* cuBLAS loads each precision's kernels on first use, which takes up to 0.1 s: far longer than a
- * job that the policy would expect the GPU to win. */
-yoke_status warm_up(Gpu *gpu, char *memory) {
-    const int n = 256;
-    const double scalar[2] = {1, 0};
-    char *output = memory + 2 * sizeof(double) * n * n;
-    for (int lane = QUEUE_LANE; lane < QUEUES; lane++) {
-        Queue &queue = gpu->queues[lane];
-        YOKE_TRY(zero(gpu, lane, memory, 4 * sizeof(double) * n * n));
-        for (cudaDataType type : {CUDA_R_32F, CUDA_R_64F, CUDA_C_32F, CUDA_C_64F}) {
-            bool single = type == CUDA_R_32F || type == CUDA_C_32F;
-            for (int columns : {n, 1})
-                YOKE_TRY_CUBLAS(cublasGemmEx(
-                    queue.blas, CUBLAS_OP_N, CUBLAS_OP_N, n, columns, n, scalar, memory, type, n,
-                    memory, type, n, scalar, output, type, n,
-                    single ? CUBLAS_COMPUTE_32F : CUBLAS_COMPUTE_64F, CUBLAS_GEMM_DEFAULT));
-        }
-        YOKE_TRY_CUDA(cudaStreamSynchronize(queue.stream));
-    }
-    return YOKE_OK;
+bool warm_up(void *unit, int stage) {
+    const size_t bytes = 3 * sizeof(float) * WARM_UP_SIDE * WARM_UP_SIDE;
+    void *memory;
+    ENTER(unit);
+    if (!gpu->warming && cublasCreate(&gpu->warming) != CUBLAS_STATUS_SUCCESS)
+        return false;
+    if (allocate(gpu, bytes, &memory) != YOKE_OK)
+        return false;
+    cublasSetStream(gpu->warming, gpu->account);
+    cudaMemsetAsync(memory, 0, bytes, gpu->account);
+    bool more = load_cublas_kernels(gpu->warming, static_cast<float *>(memory), stage);
+    release(gpu, memory);
+    return more;
 }
 
 /* No attribute tells the link's speed, so it is timed. */
@@ -252,8 +249,6 @@ yoke_status start(Gpu *gpu, const struct unit_options *options, struct specs *sp
     void *device, *host = nullptr;
     YOKE_TRY(allocate(gpu, bytes, &device));
     yoke_status status = yoke_cuda_status(cudaMallocHost(&host, bytes));
-    if (status == YOKE_OK)
-        status = warm_up(gpu, static_cast<char *>(device));
     if (status == YOKE_OK)
         status =
             time_link(gpu, static_cast<char *>(device), static_cast<char *>(host), bytes, specs);
@@ -285,5 +280,5 @@ yoke_status count(int *gpus) {
 
 extern "C" YOKE_API const cuda_module CUDA_MODULE = {{"cuda", false, open, close, allocate, release,
                                                       pin, unpin, classify, copy, zero, launch,
-                                                      record, poll, wait},
+                                                      record, poll, wait, warm_up},
                                                      count};

@@ -9,7 +9,7 @@
 
 /* Predictions are not good to better than this, so a smaller gain is not worth the risk. */
 #define WORTHWHILE_GAIN 0.05
-#define WORTHWHILE_SECONDS 15e-6
+#define WORTHWHILE_SECONDS 80e-6
 
 /* A device takes this much of its share, or all of it once that is a small part of the run. */
 #define PORTION 0.65
@@ -66,7 +66,7 @@ static struct team form_team(const struct view *view, bool cores, bool gpus) {
             member = device;
         }
     if (members == 1 && view->devices[member].limit >= view->unclaimed * (1 - 1e-9))
-        team.finish = finish_of(&team, member, view->unclaimed);
+        team.finish = view->devices[member].alone * finish_of(&team, member, view->unclaimed);
     if (members <= 1)
         return team;
 

@@ -15,6 +15,7 @@ struct device_view {
     double setup;   /* still to be paid before it can do anything */
     double seconds; /* for the whole job */
     double least;   /* for its smallest task */
+    double alone;   /* a factor on these, if it runs the whole job by itself */
     double feed;    /* for a GPU: the fraction of the cores' speed that it costs while it works */
 };
 
