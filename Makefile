@@ -10,6 +10,7 @@ BUILD ?= build
 CFLAGS ?= -O2 -g
 WERROR ?= -Werror
 NVCC ?= $(firstword $(shell command -v nvcc) $(wildcard /usr/local/cuda/bin/nvcc))
+CUDA_ROOT := $(if $(NVCC),$(abspath $(dir $(realpath $(NVCC)))..))
 CUDA_ARCHS ?= 75 80 90
 
 # Tasks need a single-threaded BLAS, and OpenBLAS's thread count is process-wide. So libyoke holds
@@ -20,7 +21,8 @@ BLAS_LIBS ?= /usr/lib/$(MULTIARCH)/openblas-serial/libopenblas.a
 
 WARNINGS := -Wall -Wextra -Wpedantic -Wshadow -Wconversion -Wstrict-prototypes \
             -Wmissing-prototypes -Wformat=2 -Wundef -Wvla -Wno-missing-field-initializers
-LANGUAGE := -std=c11 -D_GNU_SOURCE -Iinclude -I. $(BLAS_CFLAGS)
+LANGUAGE := -std=c11 -D_GNU_SOURCE -Iinclude -I. $(BLAS_CFLAGS) \
+            $(if $(NVCC),-idirafter $(CUDA_ROOT)/include)
 SANITIZER := $(if $(SANITIZE),-fsanitize=$(SANITIZE) -fno-sanitize-recover=all)
 COMPILE := $(CC) $(LANGUAGE) $(WARNINGS) $(WERROR) -pthread -fPIC -fvisibility=hidden \
            $(SANITIZER) $(CPPFLAGS) $(CFLAGS)
@@ -36,9 +38,10 @@ LIB_OBJECTS := $(call objects,runtime kernels,*.c)
 CUDA_OBJECTS := $(call objects,runtime kernels,*.cu)
 IO_OBJECTS := $(call objects,apps/io apps/common,*.c)
 COMMAND_OBJECTS := $(call objects,apps/yoke,*.c)
+BENCH_OBJECTS := $(filter-out $(if $(NVCC),,%_cuda.c.o),$(call objects,apps/bench,*.c))
 TEST_OBJECTS := $(call objects,tests,*.c)
 
-.PHONY: all cuda setup demo test check test-programs lint format clean
+.PHONY: all cuda setup demo bench test check test-programs lint format clean
 .DELETE_ON_ERROR:
 
 all: $(BUILD)/libyoke.so $(BUILD)/yoke cuda
@@ -57,6 +60,10 @@ $(BUILD)/yoke: $(COMMAND_OBJECTS) $(IO_OBJECTS) $(BUILD)/libyoke.so
 	@echo "link $@"
 	@$(LINK) $(filter %.o,$^) $(BESIDE) $(APP_LIBS) -o $@
 
+$(BUILD)/yoke-bench: $(BENCH_OBJECTS) $(IO_OBJECTS) $(BUILD)/libyoke.so
+	@echo "link $@"
+	@$(LINK) $(filter %.o,$^) $(BESIDE) $(APP_LIBS) $(PEER_LIBS) -ldl -o $@
+
 # The tests reach inside the library, so they link its objects, and export them to the CUDA module.
 $(BUILD)/yoke-tests: $(TEST_OBJECTS) $(IO_OBJECTS) $(LIB_OBJECTS)
 	@echo "link $@"
@@ -66,11 +73,11 @@ ifeq ($(NVCC),)
 cuda:
 	@echo "No nvcc: skipping the CUDA module. Yoke will use the cores and emulated GPUs."
 else
-CUDA_ROOT := $(abspath $(dir $(realpath $(NVCC)))..)
 NEWEST := $(lastword $(CUDA_ARCHS))
 GENCODE := $(foreach arch,$(CUDA_ARCHS),-gencode arch=compute_$(arch),code=sm_$(arch)) \
            -gencode arch=compute_$(NEWEST),code=compute_$(NEWEST)
 CUDA_LIBS := -lcublas -L$(CUDA_ROOT)/lib64/stubs -lcuda -Xlinker -rpath='$$ORIGIN:$(CUDA_ROOT)/lib64'
+PEER_LIBS := -L$(CUDA_ROOT)/lib64 -Wl,-rpath,$(CUDA_ROOT)/lib64 -lcublas -lcudart
 
 cuda: $(BUILD)/libyoke_cuda.so
 
@@ -91,6 +98,9 @@ setup:
 
 demo: all
 	@scripts/demo $(BUILD)/yoke
+
+bench: all $(BUILD)/yoke-bench
+	@env -u OPENBLAS_CORETYPE -u OPENBLAS_L2_SIZE $(BUILD)/yoke-bench $(BENCH)
 
 test-programs: $(BUILD)/yoke $(BUILD)/yoke-tests
 

@@ -1,0 +1,102 @@
+/* The cases that each study runs by default. */
+#include <math.h>
+#include <stdarg.h>
+#include <stdio.h>
+#include <stdlib.h>
+
+#include "apps/bench/studies.h"
+
+#define EACH(item, ...)                                                                            \
+    for (const char *const *item = (const char *const[]){__VA_ARGS__, NULL}; *item; item++)
+#define EACH_TYPE(type) EACH (type, "s", "d", "c", "z")
+
+void cases_add(struct cases *cases, const char *format, ...) {
+    va_list arguments;
+    va_start(arguments, format);
+    if (cases->count < MOST_CASES)
+        vsnprintf(cases->names[cases->count++], CASE_NAME, format, arguments);
+    va_end(arguments);
+}
+
+yoke_status for_each_problem(yoke_runtime *runtime, const struct cases *cases,
+                             yoke_status (*visit)(void *context, struct problem *problem),
+                             void *context) {
+    for (int i = 0; i < cases->count; i++) {
+        struct problem problem;
+        yoke_status status = problem_open(runtime, cases->names[i], &problem);
+        if (status == YOKE_OK)
+            status = visit(context, &problem);
+        problem_close(&problem);
+        if (status != YOKE_OK)
+            return yoke_fail(status, "%s: %s", cases->names[i], yoke_error());
+    }
+    return YOKE_OK;
+}
+
+static void add_each_type(struct cases *cases, const char *operation, const char *size) {
+    EACH_TYPE (type)
+        cases_add(cases, "%s:%s:%s", operation, *type, size);
+}
+
+void cases_for_table(struct cases *cases, bool quick) {
+    EACH (name, "gemm:d:8", "gemm:d:32", "gemm:d:64", "gemm:d:128", "matvec:s:8", "matvec:s:128",
+          "matvec:s:1024", "transpose:s:8", "transpose:s:128", "transpose:s:1024")
+        cases_add(cases, "%s", *name);
+    add_each_type(cases, "gemm", "256");
+    if (quick) {
+        EACH (name, "gemm:s:1536", "gemm:d:1536", "gemm:d:8191x127x255", "matvec:s:8192",
+              "matvec:z:4096:cols", "transpose:s:8192", "transpose:z:4096:inplace",
+              "triangles:kron:16")
+            cases_add(cases, "%s", *name);
+        return;
+    }
+    EACH (size, "512", "1536", "4096", "8192", "16384", "4096:pinned", "8192:pinned",
+          "16384:pinned", "4096:resident", "8192:resident")
+        add_each_type(cases, "gemm", *size);
+    EACH (size, "16384:cap=0.25", "65536x1024x1024", "1024x65536x1024", "512x512x131072",
+          "8192x8192x256", "5003x3001x7001")
+        cases_add(cases, "gemm:d:%s", *size);
+    cases_add(cases, "gemm:s:16384:cap=0.25");
+    EACH (operation, "matvec", "transpose")
+        EACH (size, "8192", "4096:resident", "16384:resident")
+            add_each_type(cases, *operation, *size);
+    EACH (size, "32768", "32768:cols", "1000003x301", "301x1000003", "32768:calls=100",
+          "32768:calls=100:cap=0.5")
+        cases_add(cases, "matvec:s:%s", *size);
+    EACH (size, "16384", "10007x20011", "8192:inplace", "16384:inplace")
+        cases_add(cases, "transpose:s:%s", *size);
+    EACH (graph, "kron:20", "kron:22", "uniform:22")
+        cases_add(cases, "triangles:%s", *graph);
+}
+
+static int log_uniform(unsigned *seed, double low, double high) {
+    return (int)(low * pow(high / low, rand_r(seed) / (double)RAND_MAX));
+}
+
+/* Sizes lie about the points where one device overtakes the other, since the choice is hard there.
+ */
+void cases_for_balance(struct cases *cases, bool quick, unsigned seed) {
+    if (!quick) {
+        EACH (size, "64", "192", "320", "512", "768", "1536")
+            add_each_type(cases, "gemm", *size);
+        EACH (operation, "matvec", "transpose")
+            EACH (size, "256", "1024", "4096")
+                add_each_type(cases, *operation, *size);
+        EACH (graph, "kron:12", "kron:16", "kron:18", "uniform:16")
+            cases_add(cases, "triangles:%s", *graph);
+    }
+    for (int i = 0; i < (quick ? 6 : 52); i++) {
+        char type = "sdcz"[rand_r(&seed) % 4];
+        int kind = rand_r(&seed) % 4, most = (quick ? 1000 : 4000) * (kind < 2 ? 1 : 2);
+        int m = log_uniform(&seed, 40, most), n = log_uniform(&seed, 40, most);
+        if (kind < 2)
+            cases_add(cases, "gemm:%c:%dx%dx%d", type, m, n, log_uniform(&seed, 40, most));
+        else
+            cases_add(cases, "%s:%c:%dx%d", kind == 2 ? "matvec" : "transpose", type, m, n);
+    }
+}
+
+void cases_for_split(struct cases *cases) {
+    cases_add(cases, "gemm:d:8192");
+    cases_add(cases, "triangles:kron:22");
+}

@@ -1,0 +1,67 @@
+#include "apps/bench/measure.h"
+
+#include <stdlib.h>
+#include <time.h>
+
+enum { MOST_SAMPLES = 101 };
+/* Shorter calls are timed in batches, so that reading the clock does not count. */
+#define LEAST_SAMPLE_SECONDS 20e-6
+
+static int by_value(const void *a, const void *b) {
+    return (*(const double *)a > *(const double *)b) - (*(const double *)a < *(const double *)b);
+}
+
+double median_of(double *values, int count) {
+    qsort(values, (size_t)count, sizeof *values, by_value);
+    return (values[(count - 1) / 2] + values[count / 2]) / 2;
+}
+
+static yoke_status time_batch(contestant run, struct problem *problem, int batch, double *seconds) {
+    double start = yoke_now();
+    for (int call = 0; call < batch; call++)
+        YOKE_TRY(run(problem));
+    *seconds = (yoke_now() - start) / batch;
+    return YOKE_OK;
+}
+
+yoke_status measure(contestant run, struct problem *problem, double seconds,
+                    struct timing *timing) {
+    double samples[MOST_SAMPLES], spent = 0;
+    int count = 0, batch = 1;
+    YOKE_TRY(time_batch(run, problem, 1, &timing->first));
+    for (double last = timing->first; count < MOST_SAMPLES; count++) {
+        if (spent + last > seconds && (count >= 3 || spent + last > seconds + 1))
+            break;
+        YOKE_TRY(time_batch(run, problem, batch, &samples[count]));
+        last = samples[count] * batch;
+        spent += last;
+        batch = 1 + (int)(LEAST_SAMPLE_SECONDS / samples[count]);
+    }
+    timing->median = count ? median_of(samples, count) : timing->first;
+    return YOKE_OK;
+}
+
+yoke_status measure_yoke(yoke_runtime *runtime, struct problem *problem, double seconds,
+                         struct timing *timing) {
+    YOKE_TRY(problem_attach(problem, runtime));
+    let_threads_sleep(false);
+    yoke_reset_counters(runtime);
+    YOKE_TRY(measure(problem_run, problem, seconds, timing));
+    return problem_detach(problem);
+}
+
+void let_threads_sleep(bool for_blas) {
+    nanosleep(&(struct timespec){.tv_nsec = for_blas ? 120000000 : 3000000}, NULL);
+}
+
+yoke_status open_started(const char *policy, const char *name, const char *value,
+                         yoke_runtime **runtime) {
+    YOKE_TRY(yoke_open(runtime, (yoke_setting[]){{"policy", policy}, {name, value}, {0}}));
+    yoke_wait_devices(*runtime);
+    return YOKE_OK;
+}
+
+double gpu_share(yoke_runtime *runtime) {
+    yoke_device_info cores;
+    return yoke_describe_device(runtime, 0, &cores) == YOKE_OK ? 1 - cores.share : 0;
+}

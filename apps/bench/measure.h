@@ -1,0 +1,33 @@
+/* One way of timing, for Yoke and its peers alike. */
+#ifndef APPS_BENCH_MEASURE_H
+#define APPS_BENCH_MEASURE_H
+
+#include "apps/bench/problem.h"
+
+typedef yoke_status (*contestant)(struct problem *problem);
+
+struct timing {
+    double first,
+        median; /* seconds; the first run is not in the median, unless it is the only one */
+};
+
+/* Repeats for about `seconds`: at least three times if that takes under a second more. */
+yoke_status measure(contestant run, struct problem *problem, double seconds, struct timing *timing);
+
+/* Attaches the problem to a runtime, and measures Yoke. */
+yoke_status measure_yoke(yoke_runtime *runtime, struct problem *problem, double seconds,
+                         struct timing *timing);
+
+double median_of(double *values, int count);
+
+/* Long enough for Yoke's idle workers to go to sleep, or with `for_blas`, OpenBLAS's. */
+void let_threads_sleep(bool for_blas);
+
+/* A runtime whose devices have started. `name` and `value` are one more setting, or NULL. */
+yoke_status open_started(const char *policy, const char *name, const char *value,
+                         yoke_runtime **runtime);
+
+/* The fraction of the work since the counters were reset that went to GPUs. */
+double gpu_share(yoke_runtime *runtime);
+
+#endif

@@ -1,0 +1,49 @@
+/* One case of the benchmark, written as OPERATION:TYPE:SIZE[:OPTION...] or triangles:GENERATOR. */
+#ifndef APPS_BENCH_PROBLEM_H
+#define APPS_BENCH_PROBLEM_H
+
+#include "apps/io/graph.h"
+
+enum operation { GEMM, MATVEC, TRANSPOSE, TRIANGLES };
+enum place { ORDINARY, PINNED, RESIDENT };
+
+struct problem {
+    const char *name;
+    enum operation operation;
+    enum place place;
+    bool in_place;
+    int calls;  /* in one run, which keeps A between them and includes its upload */
+    double cap; /* GPU memory as a fraction of the data; 0: none */
+
+    /* C = A B, or C = A'. All are row-major, except for a matvec's A under the option `cols`. */
+    struct matrix a, b, c;
+    struct graph graph;
+    yoke_triangle_result counted;
+
+    yoke_runtime *runtime; /* while attached */
+    yoke_data *handles[3];
+};
+
+/* Makes the inputs, in memory straight from malloc unless they are to be pinned. */
+yoke_status problem_open(yoke_runtime *runtime, const char *name, struct problem *problem);
+void problem_close(struct problem *problem);
+
+/* Pins or keeps the data in a runtime. Detaching brings the result to the host. */
+yoke_status problem_attach(struct problem *problem, yoke_runtime *runtime);
+yoke_status problem_detach(struct problem *problem);
+
+/* One run by Yoke, on an attached problem. */
+yoke_status problem_run(struct problem *problem);
+
+/* Runs once more into a cleared result, and checks that by an independent method. */
+yoke_status problem_check(struct problem *problem, yoke_runtime *runtime);
+
+size_t bytes_of(const struct matrix *matrix);
+
+/* The work of one run, in billions of the rate's unit. */
+double problem_work(const struct problem *problem, const char **unit);
+
+/* A scalar of the problem's type: 0 or 1. */
+const void *problem_scalar(const struct problem *problem, int value);
+
+#endif

@@ -1,0 +1,33 @@
+/* The three things that the benchmark can report. Each takes the names of its cases. */
+#ifndef APPS_BENCH_STUDIES_H
+#define APPS_BENCH_STUDIES_H
+
+#include "apps/bench/measure.h"
+
+enum { MOST_CASES = 256, CASE_NAME = 64 };
+
+struct cases {
+    char names[MOST_CASES][CASE_NAME];
+    int count;
+};
+
+void cases_add(struct cases *cases, const char *format, ...) __attribute__((format(printf, 2, 3)));
+void cases_for_table(struct cases *cases, bool quick);
+void cases_for_balance(struct cases *cases, bool quick, unsigned seed);
+void cases_for_split(struct cases *cases);
+
+/* Opens each case in turn. A failure's message starts with the case's name. */
+yoke_status for_each_problem(yoke_runtime *runtime, const struct cases *cases,
+                             yoke_status (*visit)(void *context, struct problem *problem),
+                             void *context);
+
+/* Yoke beside its peers and the floor. */
+yoke_status study_table(yoke_runtime *runtime, const struct cases *cases, bool quick);
+
+/* The default policy beside each single device, on first calls and on later ones. */
+yoke_status study_balance(yoke_runtime *runtime, const struct cases *cases);
+
+/* The default policy beside the best fixed split. */
+yoke_status study_split(yoke_runtime *runtime, const struct cases *cases);
+
+#endif
