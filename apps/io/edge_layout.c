@@ -22,13 +22,21 @@ enum { HEADER_ROWS = 16, HEADER_COLUMNS = 64 };
 struct stem {
     char letters[24];
     int length;
+    int digits;
+    char last_digit;
 };
 
 static struct stem stem_of(struct field field) {
     struct stem stem = {0};
-    for (int index = 0; index < field.length && stem.length < (int)sizeof stem.letters; index++)
-        if (isalpha((unsigned char)field.text[index]))
-            stem.letters[stem.length++] = field.text[index];
+    for (int index = 0; index < field.length && stem.length < (int)sizeof stem.letters; index++) {
+        char c = field.text[index];
+        if (isalpha((unsigned char)c))
+            stem.letters[stem.length++] = c;
+        if (is_digit(c)) {
+            stem.digits++;
+            stem.last_digit = c;
+        }
+    }
     return stem;
 }
 
@@ -36,8 +44,10 @@ static bool stem_among(const struct stem *stem, const char *words) {
     return field_among((struct field){stem->letters, stem->length}, words);
 }
 
-/* Also takes "user_a" and "nodeB". */
+/* Takes "node1", "user_a" and "u". A column is numbered 1 or 2 at most, so "user17" is data. */
 static bool names_a_vertex(struct stem stem) {
+    if (stem.digits > 1 || stem.last_digit > '2')
+        return false;
     if (stem_among(&stem, VERTEX_WORDS))
         return true;
     return stem.length > 0 && strchr("abuvABUV", stem.letters[--stem.length]) &&
@@ -80,15 +90,32 @@ bool ends_recur(const struct sample *sample, int row, const int column[2]) {
     return false;
 }
 
-/* Vertices may be called "node1" and "node2" too, but then so are those of the next row. */
+static bool share_stem(const struct row *a, const struct row *b, int column) {
+    struct stem first = stem_of(row_field(a, column)), second = stem_of(row_field(b, column));
+    return first.length == second.length &&
+           memcmp(first.letters, second.letters, (size_t)first.length) == 0;
+}
+
+/* Whether the rows above this one could be mere titles: at most one is as long as it. */
+static bool follows_titles(const struct sample *sample, int row) {
+    int alike = 0;
+    for (int above = 0; above < row; above++)
+        alike += sample->row[above].filled >= sample->row[row].filled &&
+                 !is_caption(&sample->row[above]);
+    return alike <= 1;
+}
+
+/* Vertices may be called "node1" and "node2" too. But then they recur, or the next is "node3". */
 static int find_header(const struct sample *sample, int column[2]) {
     for (int index = 0; index < lesser(sample->count, HEADER_ROWS); index++) {
         const struct row *row = &sample->row[index];
-        int named[2], unused[2];
+        int named[2];
         if (!names_ends(row, named))
             continue;
         bool followed = index + 1 < sample->count;
-        if ((followed && names_ends(row + 1, unused)) || ends_recur(sample, index, named))
+        bool above_numbers = followed && row[1].numbers >= 2;
+        if ((followed && share_stem(row, row + 1, named[0])) || ends_recur(sample, index, named) ||
+            !(above_numbers || follows_titles(sample, index)))
             return -1;
         /* Between blanks, "From Node" is two fields, and the header says nothing of the order. */
         if (followed && (row->start.separator != BLANKS || row->fields == row[1].fields))
@@ -117,9 +144,13 @@ static int first_numeric_row(const struct sample *sample, int top, const int col
 }
 
 /* Whether a row among names is a title or a header, by the measure of a row of data. */
-static bool precedes_names(const struct row *row, const struct row *model, const int column[2]) {
+static bool precedes_names(const struct row *row, const struct row *model,
+                           const struct edge_layout *layout) {
+    const int *column = layout->column;
+    if (row->open_quote)
+        return false;
     if (row->fields != model->fields || row->filled < 2 || is_caption(row))
-        return true;
+        return !layout->headed; /* Below a header it is no title, but damaged data. */
     for (int index = 0; index < lesser(model->filled, HEADER_COLUMNS); index++) {
         struct field field = row_field(row, index);
         if (index != column[0] && index != column[1] && field.length > 0 && row->numbers == 0 &&
@@ -184,7 +215,7 @@ void find_edge_layout(const struct read_options *options, const struct sample *s
     const struct row *model = typical_row(sample, top);
     for (layout->first = top; !sample->fixed && &sample->row[layout->first] < model;
          layout->first++)
-        if (!precedes_names(&sample->row[layout->first], model, column) ||
+        if (!precedes_names(&sample->row[layout->first], model, layout) ||
             ends_recur(sample, layout->first, column))
             break;
 }

@@ -70,7 +70,7 @@ static yoke_status add_end(const struct edge_list *list, struct piece *piece, in
         return add_name(piece, prefix, field);
     if (strspn(field.text, "0123456789") == (size_t)field.length && field.text[0] != '0')
         return add_name(piece, prefix, field); /* too long for 63 bits */
-    bool first = piece->scanner.line == list->model.start.line;
+    bool first = !list->layout.headed && piece->scanner.line == list->model.start.line;
     return scan_fail(&piece->scanner, "'%.*s' is not a whole number, as other ids are (%s)",
                      SHOWN(field),
                      first ? "--skip passes over a header, and --names takes ids as text"
@@ -122,7 +122,7 @@ static yoke_status parse_fields(const struct edge_list *list, struct piece *piec
 
 static yoke_status parse_row(const void *format, struct piece *piece) {
     const struct edge_list *list = format;
-    uint64_t ends[2];
+    uint64_t ends[2] = {0};
     if (!list->plain || !scan_plain_integers(&piece->scanner, list->model.fields, ends))
         return parse_fields(list, piece);
     YOKE_TRY(numbering_add(&list->numbering, piece, ends[0]));
@@ -145,6 +145,9 @@ static void give_account(struct reader *reader, const struct sample *sample,
     if (layout->named && layout->first == 0 && !sample->fixed && sample->count > 1 &&
         list->model.start.separator != BLANKS && !ends_recur(sample, 0, layout->column))
         reader_warn(reader, line, "read as an edge; if it is a header, pass --skip %lld", line);
+    if (layout->named && layout->first > 0 && !layout->headed &&
+        sample->row[layout->first - 1].filled != list->model.filled)
+        reader_warn(reader, sample->row[layout->first - 1].start.line, "skipped as a title");
     if (layout->unevenly_padded)
         reader_warn(reader, line, "ids are read as numbers, so 07 is 7; if not, pass --names");
 }
@@ -159,11 +162,11 @@ static yoke_status plan_list(struct reader *reader, struct edge_list *list) {
         return scan_fail(&sample.row[sample.count - 1].start, "no edges follow the header");
     list->model = sample.row[layout->first];
     int64_t needed = greater(layout->column[0], layout->column[1]) + 1;
-    if (list->model.fields < needed)
+    if (list->model.fields < needed && !list->model.open_quote)
         return scan_fail(&list->model.start, "an edge needs %lld columns, and the row has %lld",
                          (long long)needed, (long long)list->model.fields);
-    list->plain = !layout->named && !list->preface.bipartite && layout->column[0] == 0 &&
-                  layout->column[1] == 1;
+    list->plain = !layout->named && list->model.fields >= 2 && !list->preface.bipartite &&
+                  layout->column[0] == 0 && layout->column[1] == 1;
 
     snprintf(reader->remarks.account, sizeof reader->remarks.account, "edge list");
     start_data(reader, &list->model);

@@ -193,8 +193,13 @@ static yoke_status read_body(struct reader *reader, struct market *market, struc
         return YOKE_OK;
     }
     YOKE_TRY(matrix_zeroed(reader->runtime, matrix));
-    if (market->entries > 0)
-        unpack_triangle(market, &(struct matrix){matrix->type, .data = records->data}, matrix);
+    if (market->entries == 0)
+        return YOKE_OK;
+    unpack_triangle(market, &(struct matrix){matrix->type, .data = records->data}, matrix);
+    for (long long row = 0; market->symmetry == HERMITIAN && row < matrix->rows; row++)
+        if (matrix_at(matrix, row, row).im != 0)
+            return refuse("%s: entry (%lld, %lld) of a hermitian matrix must be real",
+                          reader->source.name, row + 1, row + 1);
     return YOKE_OK;
 }
 

@@ -207,7 +207,7 @@ yoke_status field_index(const struct scanner *scanner, struct field field, int64
 yoke_status scan_indices(struct scanner *scanner, int count, const int64_t limit[2],
                          uint32_t index[2]) {
     const char *start = scanner->at;
-    uint64_t plain[2];
+    uint64_t plain[2] = {0};
     if (scan_plain_integers(scanner, count, plain) && plain[0] - 1 < (uint64_t)limit[0] &&
         plain[1] - 1 < (uint64_t)limit[1]) {
         index[0] = (uint32_t)(plain[0] - 1);

@@ -92,13 +92,6 @@ struct ranking {
     uint32_t *labels; /* by rank */
 };
 
-/* The compiler's builtin is a call into libgcc, unless the build assumes a newer processor. */
-static uint32_t count_ones(uint32_t bits) {
-    bits -= bits >> 1 & 0x55555555U;
-    bits = (bits & 0x33333333U) + (bits >> 2 & 0x33333333U);
-    return ((bits + (bits >> 4)) & 0x0f0f0f0fU) * 0x01010101U >> 24;
-}
-
 static void mark_lane(void *arg, int64_t lane) {
     const struct ranking ranking = *(struct ranking *)arg;
     uint32_t *bitmap = ranking.bitmaps + lane * ranking.block_count;
@@ -128,12 +121,18 @@ static yoke_status mark_labels(yoke_runtime *runtime, struct ranking *ranking) {
     return YOKE_OK;
 }
 
-static void rank_span(void *arg, int64_t begin, int64_t end) {
+/* The baseline x86-64 lacks an instruction to count bits, though every processor since 2008 has
+ * one. Without it the builtin is a call into libgcc. */
+#ifdef __x86_64__
+__attribute__((target("popcnt")))
+#endif
+static void
+rank_span(void *arg, int64_t begin, int64_t end) {
     const struct ranking ranking = *(struct ranking *)arg;
     for (int64_t index = begin; index < end; index++) {
         struct label_block block = ranking.blocks[ranking.ids[index] / BLOCK_LABELS];
         uint32_t below = (1U << ranking.ids[index] % BLOCK_LABELS) - 1;
-        ranking.ids[index] = block.before + count_ones(block.used & below);
+        ranking.ids[index] = block.before + (uint32_t)__builtin_popcount(block.used & below);
     }
 }
 
@@ -150,7 +149,7 @@ static yoke_status rank_labels(yoke_runtime *runtime, struct ranking *ranking, i
     YOKE_TRY(mark_labels(runtime, ranking));
     for (int64_t block = 0; block < ranking->block_count; block++) {
         ranking->blocks[block].before = (uint32_t)graph->vertices;
-        graph->vertices += count_ones(ranking->blocks[block].used);
+        graph->vertices += __builtin_popcount(ranking->blocks[block].used);
     }
     if (graph->vertices == bound)
         return YOKE_OK; /* No gaps: each label is its own rank. */

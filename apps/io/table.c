@@ -45,6 +45,7 @@ static struct row measure_row(struct scanner scanner) {
         clean += number;
         row.numbers += number || field_resembles_number(field);
     }
+    row.open_quote = scanner.open_quote;
     row.clean = clean == row.filled;
     return row;
 }

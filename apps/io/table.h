@@ -13,7 +13,8 @@ struct row {
     int64_t fields;
     int64_t filled;  /* up to the last field that is not empty */
     int64_t numbers; /* fields that are numbers, or resemble them */
-    bool clean;      /* all its filled fields are numbers */
+    bool open_quote;
+    bool clean; /* all its filled fields are numbers */
 };
 
 struct sample {

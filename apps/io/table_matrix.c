@@ -7,7 +7,7 @@ struct grid {
     int64_t width;      /* fields in a row, with that */
     int64_t model_line; /* the line that set the width */
     int64_t first_line;
-    bool guessed; /* the first line was not named by the user */
+    bool guessed; /* neither the user nor a header vouches for the first line */
 
     bool is_complex; /* so far: the first complex number may be the file's last */
     struct buffer values;
@@ -106,7 +106,7 @@ static yoke_status plan_grid(struct reader *reader, struct grid *grid) {
                           .width = model->filled,
                           .model_line = model->start.line,
                           .first_line = data->start.line,
-                          .guessed = !sample.fixed};
+                          .guessed = !sample.fixed && !(header && header->filled == model->filled)};
     if (grid->width <= grid->labels)
         return scan_fail(&data->start, "the row has no numbers");
     start_data(reader, data);
