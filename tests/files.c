@@ -1,0 +1,119 @@
+/* Scratch files, and graphs and matrices as text that a test can compare. */
+#include "tests/files.h"
+
+#include <ftw.h>
+#include <limits.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+static yoke_runtime *runtime;
+static char folder[PATH_MAX / 2];
+
+static void close_runtime(void) {
+    yoke_close(runtime);
+}
+
+yoke_runtime *file_runtime(void) {
+    if (!runtime) {
+        runtime = open_runtime(0, NULL, NULL);
+        atexit(close_runtime);
+    }
+    return runtime;
+}
+
+static int remove_entry(const char *path, const struct stat *about, int kind, struct FTW *walk) {
+    (void)about, (void)kind, (void)walk;
+    return remove(path);
+}
+
+static void remove_folder(void) {
+    nftw(folder, remove_entry, 8, FTW_DEPTH | FTW_PHYS);
+}
+
+const char *scratch_folder(void) {
+    if (!*folder) {
+        snprintf(folder, sizeof folder, "%s/scratch-XXXXXX", build_folder());
+        assert_non_null(mkdtemp(folder));
+        atexit(remove_folder);
+    }
+    return folder;
+}
+
+const char *scratch_path(const char *name) {
+    static char paths[8][PATH_MAX];
+    static size_t next;
+    char *path = paths[next++ % COUNT_OF(paths)];
+    snprintf(path, PATH_MAX, "%s/%s", scratch_folder(), name);
+    return path;
+}
+
+const char *scratch_bytes(const char *name, const void *bytes, size_t count) {
+    const char *path = scratch_path(name);
+    FILE *file = fopen(path, "w");
+    if (!file || fwrite(bytes, 1, count, file) != count || fclose(file) != 0)
+        FAIL("cannot write %s", path);
+    return path;
+}
+
+const char *scratch_text(const char *name, const char *text) {
+    return scratch_bytes(name, text, strlen(text));
+}
+
+/* A stream whose text replaces the last one written to `*text`. */
+static FILE *restart(char **text) {
+    static size_t length;
+    free(*text);
+    FILE *stream = open_memstream(text, &length);
+    if (!stream)
+        FAIL("out of memory");
+    return stream;
+}
+
+const char *contents_of(const char *path, size_t *count) {
+    static char *text;
+    FILE *file = fopen(path, "r"), *copy = restart(&text);
+    if (!file)
+        FAIL("cannot read %s", path);
+    char block[4096];
+    for (size_t got; (got = fread(block, 1, sizeof block, file)) > 0;)
+        fwrite(block, 1, got, copy);
+    if (count)
+        *count = (size_t)ftell(copy);
+    fclose(file);
+    fclose(copy);
+    return text;
+}
+
+const char *edges_of(const struct graph *graph) {
+    static char *text;
+    FILE *stream = restart(&text);
+    for (int64_t end = 0; end < 2 * graph->edges; end++) {
+        char digits[NUMBER_ROOM];
+        assert_true(graph->pairs[end] < graph->vertices);
+        fputs(end % 2 ? ">" : end ? " " : "", stream);
+        fputs(graph_vertex_name(graph, graph->pairs[end], digits), stream);
+    }
+    fclose(stream);
+    return text;
+}
+
+const char *elements_of(const struct matrix *matrix) {
+    static char *text;
+    FILE *stream = restart(&text);
+    for (int64_t row = 0; row < matrix->rows; row++) {
+        for (int64_t col = 0; col < matrix->cols; col++) {
+            struct element value = matrix_at(matrix, row, col);
+            fprintf(stream, "%s%.10g", col ? " " : row ? "; " : "", value.re);
+            if (value.im != 0)
+                fprintf(stream, "%+.10gj", value.im);
+        }
+    }
+    fclose(stream);
+    return text;
+}
+
+void assert_holds(const char *text, const char *words) {
+    if (!strstr(text, words))
+        FAIL("\"%s\" lacks \"%s\"", text, words);
+}

@@ -1,0 +1,32 @@
+/* For the tests of file formats and of the command: scratch files, and graphs as text. */
+#ifndef TESTS_FILES_H
+#define TESTS_FILES_H
+
+#include "apps/io/read.h"
+#include "tests/harness.h"
+
+#define COUNT_OF(array) (sizeof(array) / sizeof *(array))
+
+/* Four workers and no GPU. It lasts until the program ends. */
+yoke_runtime *file_runtime(void);
+
+/* A folder that is removed when the program ends. */
+const char *scratch_folder(void);
+
+/* These give a path in that folder, which lasts for the next few calls. */
+const char *scratch_path(const char *name);
+const char *scratch_bytes(const char *name, const void *bytes, size_t count);
+const char *scratch_text(const char *name, const char *text);
+
+/* A file's contents with a NUL after them, until the next call. `count` may be NULL. */
+const char *contents_of(const char *path, size_t *count);
+
+/* The edges under the file's own names, as "a>b b>c", until the next call. */
+const char *edges_of(const struct graph *graph);
+
+/* The elements by rows, as "1 2; 3 4+5j", until the next call. */
+const char *elements_of(const struct matrix *matrix);
+
+void assert_holds(const char *text, const char *words);
+
+#endif

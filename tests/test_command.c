@@ -1,0 +1,242 @@
+/* The `yoke` command, run from a shell as users run it. */
+#include <fcntl.h>
+#include <glob.h>
+#include <jansson.h>
+#include <math.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include "tests/files.h"
+
+/* What the last command printed. */
+static char out[8192], err[8192];
+static json_t *json;
+
+/* Runs a line in the scratch folder, with `yoke` on the path and $GPU set. Returns its status. */
+static int shell(const char *line) {
+    char script[8192];
+    snprintf(script, sizeof script,
+             "cd '%s' && PATH='%s':$PATH GPU=%s && { %s\n} >stdout 2>stderr </dev/null",
+             scratch_folder(), build_folder(), test_gpu(), line);
+    int status = system(script);
+    snprintf(out, sizeof out, "%s", contents_of(scratch_path("stdout"), NULL));
+    snprintf(err, sizeof err, "%s", contents_of(scratch_path("stderr"), NULL));
+    json_decref(json);
+    json = json_loads(out, 0, NULL);
+    return WIFEXITED(status) ? WEXITSTATUS(status) : -1;
+}
+
+static void succeeds(const char *line) {
+    if (shell(line) != 0 || *err)
+        FAIL("%s: %s", line, err);
+}
+
+static void fails(const char *line, int status, const char *words) {
+    int found = shell(line);
+    if (found != status || *out || strchr(err, '\n') != err + strlen(err) - 1)
+        FAIL("%s: status %d, with \"%s\" and \"%s\"", line, found, out, err);
+    assert_holds(err, words);
+}
+
+/* The value at a path such as "devices.1.share" in the last JSON. */
+static json_t *at(const char *path) {
+    char copy[64], *rest = copy;
+    snprintf(copy, sizeof copy, "%s", path);
+    json_t *value = json;
+    for (const char *key; (key = strsep(&rest, "."));)
+        value = json_is_array(value) ? json_array_get(value, strtoul(key, NULL, 10))
+                                     : json_object_get(value, key);
+    if (!value)
+        FAIL("no %s in %s", path, out);
+    return value;
+}
+
+static double number(const char *path) {
+    assert_true(json_is_number(at(path)));
+    return json_number_value(at(path));
+}
+
+static void assert_text(const char *path, const char *expected) {
+    assert_true(json_is_string(at(path)));
+    assert_string_equal(json_string_value(at(path)), expected);
+}
+
+static void assert_file(const char *name, const char *expected) {
+    assert_string_equal(contents_of(scratch_path(name), NULL), expected);
+}
+
+TEST(command_multiplies_files_of_different_orders) {
+    scratch_text("a.csv", "1,2,3\n4,5,6\n");
+    scratch_text("b.mtx", "%%MatrixMarket matrix array real general\n3 2\n1\n0\n0\n1\n1\n1\n");
+    succeeds("yoke gemm a.csv b.mtx -o c.csv --check");
+    assert_file("c.csv", "1,6\n4,15\n");
+    assert_holds(out, "   1   6\n   4  15\n");
+    assert_holds(out, "GFLOP/s");
+    succeeds("yoke gemm b.mtx a.csv -o c.csv");
+    assert_file("c.csv", "5,7,9\n4,5,6\n4,5,6\n");
+    succeeds("yoke matvec a.csv -o y.csv --check");
+    assert_file("y.csv", "6\n15\n");
+    succeeds("echo 1j,0,1 | yoke matvec a.csv - -o y.csv --check");
+    assert_file("y.csv", "3+1j\n6+4j\n");
+}
+
+TEST(command_transposes_in_place_however_often_it_repeats) {
+    scratch_text("z.csv", "1+1j,2\n3j,4\n");
+    succeeds("yoke transpose z.csv -o t.csv --check");
+    assert_file("t.csv", "1+1j,0+3j\n2+0j,4+0j\n");
+    succeeds("yoke transpose z.csv -o t.csv --check --conjugate --in-place --repeat 1");
+    assert_file("t.csv", "1-1j,0-3j\n2-0j,4-0j\n");
+    succeeds("yoke transpose spd:70 --check --in-place --repeat 2 --resident --type c "
+             "--devices $GPU");
+}
+
+TEST(command_counts_triangles_under_the_files_names) {
+    scratch_text("g.csv", "source,target\nann,bo\nbo,cy\ncy,ann\nbo,ann\ncy,cy\ncy,di\n");
+    succeeds("gzip <g.csv | yoke triangles - -o counts.csv --check --json");
+    assert_file("counts.csv", "ann,1\nbo,1\ncy,1\ndi,0\n");
+    assert_true(number("result.triangles") == 1 && number("result.vertices") == 4 &&
+                number("result.edges") == 4);
+    assert_true(number("result.loops") == 1 && number("result.repeats") == 1);
+    assert_true(number("result.clustering") == 0.6);
+    assert_true(fabs(number("result.average_clustering") - 7.0 / 12) < 1e-15);
+    assert_true(number("phases.read") > 0);
+    assert_true(number("phases.prepare") + number("phases.count") <= number("seconds"));
+    succeeds("yoke triangles complete:50 --method search --partition edges --devices cpu,$GPU "
+             "--repeat 2 --resident --pinned --check");
+    assert_holds(out, "triangles  19600\n");
+}
+
+TEST(command_json_gives_the_counters_of_one_run) {
+    succeeds("yoke gemm ones:64x32 ones:32x16 --json --check --repeat 3 --type s "
+             "--devices cpu,$GPU --policy gpu-only");
+    assert_text("op", "gemm");
+    assert_text("check", "passed");
+    assert_true(number("result.rows") == 64 && number("result.cols") == 16);
+    assert_true(number("result.norm") == 1024 && number("seconds") > 0);
+    assert_text("devices.0.kind", "cpu");
+    assert_true(number("devices.0.share") == 0 && number("devices.1.share") == 1);
+    assert_true(number("devices.1.tasks") >= 1 && number("devices.1.busy_seconds") > 0);
+    assert_true(number("devices.1.bytes_in") == 4 * (64 * 32 + 32 * 16));
+    assert_true(number("devices.1.bytes_out") == 4 * 64 * 16);
+    assert_true(json_is_false(at("devices.1.failed")));
+
+    succeeds("echo nan | yoke transpose - --json");
+    assert_true(json_is_null(at("result.norm")));
+}
+
+TEST(command_resident_data_is_not_uploaded_again) {
+    succeeds("yoke matvec random:300x200 --json --check --repeat 3 --resident --devices $GPU");
+    assert_true(number("devices.1.share") == 1 && number("devices.1.bytes_in") == 0);
+    succeeds("yoke matvec random:300x200 --json --check --repeat 3 --pinned --devices $GPU");
+    assert_true(number("devices.1.bytes_in") >= 8 * 300 * 200);
+}
+
+TEST(command_says_that_a_gpu_is_emulated_or_failed) {
+    succeeds("yoke devices --devices cpu:3,emu");
+    assert_holds(out, "3 workers");
+    assert_holds(out, "emu0       emulated GPU");
+    assert_holds(out, "no CUDA");
+    assert_int_equal(shell("yoke gemm spd:99 spd:99 --check --devices cpu,emu --policy static:0.5 "
+                           "--fault emu0:1"),
+                     0);
+    assert_holds(out, "emulated GPU, failed");
+    assert_holds(err, "warning: emu0 failed");
+}
+
+TEST(command_generates_and_converts) {
+    succeeds("yoke generate kron:6 --seed 5 -o g.txt && yoke generate g.txt -o g.npy");
+    assert_holds(out, "g.npy: a graph");
+    succeeds("yoke triangles kron:6 --seed 5 --json");
+    double triangles = number("result.triangles");
+    succeeds("yoke triangles g.npy --json");
+    assert_true(number("result.triangles") == triangles && triangles > 0);
+
+    succeeds(
+        "yoke generate random:3x3 --type s -o s.npy >/dev/null && yoke gemm s.npy spd:3 --json");
+    assert_text("result.type", "s");
+    succeeds("yoke generate g.txt --as matrix -o g.mtx --json");
+    assert_true(number("result.rows") == 1024 && number("result.cols") == 2);
+}
+
+TEST(command_gives_each_operand_its_own_random_numbers) {
+    succeeds("yoke generate random:4x4 -o a.npy >/dev/null && yoke gemm a.npy a.npy --json");
+    double squared = number("result.norm");
+    succeeds("yoke gemm random:4x4 a.npy --json");
+    assert_true(number("result.norm") == squared);
+    succeeds("yoke gemm random:4x4 random:4x4 --json");
+    assert_true(number("result.norm") != squared);
+}
+
+TEST(command_wrong_usage_is_status_2) {
+    fails("yoke invert a", 2, "'invert' is not a command");
+    fails("yoke gemm ones:1x1", 2, "an input is missing");
+    fails("yoke triangles a b", 2, "'b' is one input too many");
+    fails("yoke triangles a --type s", 2, "--type is not an option of triangles");
+    fails("yoke triangles a -x", 2, "-x is not an option");
+    fails("yoke triangles a --method guess", 2, "bitmap|warp-hash");
+    fails("yoke triangles a --columns 2,2", 2, "two different column numbers");
+    fails("yoke matvec a --repeat 0", 2, "--repeat: '0'");
+    fails("yoke matvec a --repeat", 2, "--repeat needs a value");
+    fails("yoke matvec a -o y.xlsx", 2, "must end in .npy");
+    fails("yoke matvec a --policy fastest", 2, "adaptive");
+    fails("yoke matvec a --gpu-memory lots", 2, "lots");
+    fails("yoke generate kron:3", 2, "needs --output FILE");
+    assert_int_equal(shell("yoke"), 2);
+    succeeds("yoke matvec --help");
+    assert_holds(out, "--gpu-memory SIZE");
+}
+
+TEST(command_bad_input_is_status_1) {
+    scratch_text("bad.csv", "1,2\n3,x\n");
+    fails("yoke matvec bad.csv --json", 1, "bad.csv, line 2: 'x'");
+    fails("yoke matvec absent.csv", 1, "absent.csv: No such file");
+    fails("yoke gemm ones:2x3 ones:2x3", 1, "has 3 columns");
+    fails("yoke matvec ones:2x4 ones:2x2", 1, "needs a vector of 4");
+    fails("yoke transpose ones:2x3 --in-place", 1, "square");
+    fails("echo 1j | yoke transpose - --type d", 1, "complex");
+    fails("yoke triangles random:3x3", 1, "a graph is needed");
+    fails("yoke matvec ones:2x2 --devices cuda99", 1, "cuda");
+    fails("yoke matvec ones:2x2 -o absent/y.csv", 1, "cannot write absent/y.csv");
+    fails("yoke matvec ones:2x2 >/dev/full", 1, "cannot write standard output");
+}
+
+static void assert_only_the_old_file(void) {
+    glob_t found;
+    assert_int_equal(glob(scratch_path(".yoke-*"), 0, NULL, &found), GLOB_NOMATCH);
+    assert_file("old.csv", "old\n");
+}
+
+TEST(command_leaves_no_partial_output) {
+    scratch_text("old.csv", "old\n");
+    fails("echo nan | yoke matvec - --check -o old.csv", 1, "the check failed");
+    assert_only_the_old_file();
+    assert_int_equal(shell("echo nan | yoke matvec - --check --json"), 1);
+    assert_text("check", "failed");
+
+    /* A limit on file size stops the write midway: as a full disk would, and then by a signal. */
+    fails("(trap '' XFSZ; ulimit -f 8; yoke generate random:99x99 -o old.csv)", 1, "too large");
+    assert_only_the_old_file();
+    assert_true(shell("ulimit -c 0; ulimit -f 8; yoke generate random:99x99 -o old.csv; exit") >
+                128);
+    assert_only_the_old_file();
+
+    succeeds("ln -sf old.csv link.csv && yoke generate ones:1x2 -o link.csv");
+    assert_file("old.csv", "1,1\n");
+}
+
+TEST(command_shows_progress_only_on_a_terminal) {
+    const char *slow = "(echo 1 2; sleep 1; echo 2 3) | yoke triangles -";
+    int terminal = posix_openpt(O_RDWR | O_NOCTTY | O_NONBLOCK);
+    if (terminal < 0 || grantpt(terminal) != 0 || unlockpt(terminal) != 0)
+        skip();
+    char line[256], shown[1024] = "";
+    snprintf(line, sizeof line, "%s 2>%s & %s; wait", slow, ptsname(terminal), slow);
+    succeeds(line);
+    assert_true(read(terminal, shown, sizeof shown - 1) > 0);
+    close(terminal);
+    assert_holds(shown, "\r\033[Kreading standard input: ");
+    assert_string_equal(shown + strlen(shown) - 4, "\r\033[K");
+}
