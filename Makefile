@@ -4,6 +4,7 @@
 # make test        every test: plain, under ASan and UBSan, and under TSan
 # make check       the plain tests only; ONLY='gemm*' picks some
 # make lint        clang-format and clang-tidy; `make format` applies the first
+# make fuzz        fuzzes the file readers for FUZZ_SECONDS; needs clang and its libFuzzer
 # make bench       the benchmark table; BENCH='--quick' passes options
 
 BUILD ?= build
@@ -41,7 +42,7 @@ COMMAND_OBJECTS := $(call objects,apps/yoke,*.c)
 BENCH_OBJECTS := $(filter-out $(if $(NVCC),,%_cuda.c.o),$(call objects,apps/bench,*.c))
 TEST_OBJECTS := $(call objects,tests,*.c)
 
-.PHONY: all cuda setup demo bench test check test-programs lint format clean
+.PHONY: all cuda setup demo bench test check test-programs fuzz lint format clean
 .DELETE_ON_ERROR:
 
 all: $(BUILD)/libyoke.so $(BUILD)/yoke cuda
@@ -111,6 +112,17 @@ test: all test-programs
 
 check: test-programs
 	@scripts/test '$(ONLY)' $(BUILD)
+
+FUZZ_SECONDS ?= 60
+$(BUILD)/yoke-fuzz: $(call sources,apps/fuzz apps/io,*.[ch]) $(BUILD)/libyoke.so
+	@echo "link $@"
+	@clang $(LANGUAGE) -O1 -g -fsanitize=fuzzer,address,undefined -fno-sanitize-recover=all \
+	    $(filter %.c,$^) $(BESIDE) $(APP_LIBS) -o $@
+
+fuzz: $(BUILD)/yoke-fuzz
+	@mkdir -p $(BUILD)/corpus
+	$< -max_total_time=$(FUZZ_SECONDS) -max_len=1024 -timeout=10 -malloc_limit_mb=1000000 \
+	    -dict=apps/fuzz/words.dict -artifact_prefix=$(BUILD)/ $(BUILD)/corpus
 
 FOLDERS := include runtime kernels apps tests
 CODE := $(foreach kind,*.c *.h *.inc *.cu *.cuh,$(call sources,$(FOLDERS),$(kind)))
