@@ -29,8 +29,8 @@ COMPILE := $(CC) $(LANGUAGE) $(WARNINGS) $(WERROR) -pthread -fPIC -fvisibility=h
            $(SANITIZER) $(CPPFLAGS) $(CFLAGS)
 LINK := $(CC) -pthread $(SANITIZER) $(CFLAGS) $(LDFLAGS)
 BESIDE := -L$(BUILD) -lyoke -Wl,-rpath,'$$ORIGIN'
-LIB_LIBS := $(BLAS_LIBS) -Wl,--exclude-libs,ALL,--wrap=blas_memory_alloc,--wrap=blas_memory_free \
-            -lhwloc -ldl -lm
+LIB_LIBS := $(BLAS_LIBS) -Wl,--exclude-libs,ALL \
+            -Wl,--wrap=getenv,--wrap=blas_memory_alloc,--wrap=blas_memory_free -lhwloc -ldl -lm
 APP_LIBS := -lz -ljansson -lm
 
 sources = $(sort $(shell find $(1) -name '$(2)' 2>/dev/null))

@@ -10,8 +10,6 @@
 #include "runtime/gpu.h"
 #include "runtime/runtime.h"
 
-#define PARCEL_BYTES (4 * MIB)
-
 /* Some of a step's items, or else dirty bytes of a kept array. */
 struct parcel {
     struct shipment shipment;
@@ -86,7 +84,7 @@ static int axis_to_halve(const struct step *step, struct box items) {
             bytes += (size_t)box_area(operand_bytes(operand, job_block(job, items)));
             updated = operand->access == YOKE_UPDATE ? operand : updated;
         }
-    for (int side = 1; updated && !job->reduces && bytes > PARCEL_BYTES && side >= 0; side--)
+    for (int side = 1; updated && !job->reduces && bytes > PIECE_BYTES && side >= 0; side--)
         if (updated->axis[side] != AXIS_NONE && job_grains(job, items, updated->axis[side]) > 1)
             return updated->axis[side];
     return AXIS_NONE;
@@ -128,11 +126,18 @@ void assembly_begin(struct gpu *gpu, struct step *step) {
         return;
     }
     pthread_mutex_lock(&gpu->runtime->store.lock);
+    struct copy *finished_with[BUFFERS] = {
+        0}; /* so that the next inputs need not wait for downloads */
     for (int i = 0; i < job->operand_count; i++) {
         const struct operand *operand = &job->operands[i];
         if (step->buffers[i] && operand_is_written(operand) && operand->data->kept)
             job_note(job, mark_dirty(step->buffers[i], operand_bytes(operand, step->block)));
+        if (operand->access == YOKE_READ) {
+            finished_with[i] = step->buffers[i];
+            step->buffers[i] = NULL;
+        }
     }
+    memory_let_go(finished_with);
     pthread_mutex_unlock(&gpu->runtime->store.lock);
     gpu->device.counters.tasks++;
     ship(gpu, step, block_items(step->block));

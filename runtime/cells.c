@@ -64,7 +64,10 @@ static struct candidate evaluate(const struct job *job, const int64_t cuts[3], s
         bool lingers = operand->access == YOKE_READ && !operand_follows(operand, innermost);
         cells->uploads[i] = loads / distinct;
         candidate.least_memory += bytes;
-        candidate.memory += loads == 1 || lingers ? bytes : 2 * bytes;
+        /* An output that changes with every step is in three: reserved, computed, and coming down.
+         */
+        bool in_three = operand->access != YOKE_READ && innermost != AXIS_K;
+        candidate.memory += bytes * (loads == 1 || lingers ? 1 : in_three ? fmin(3, loads) : 2);
         /* The first load, or the last store, overlaps nothing. */
         candidate.cost += (loads + 1) * traffic + cells->count * bytes * DEVICE_BYTE_COST;
     }

@@ -2,11 +2,6 @@
 
 #include <sched.h>
 
-extern int yoke_tune[16];
-#define PIECE_BYTES ((size_t)yoke_tune[4] << 10)
-#define CHUNK_BYTES ((size_t)yoke_tune[5] << 10)
-YOKE_API int yoke_tune[16] = {1, 1, 32, 32, 2048, 64, 32, 0};
-
 static struct piece *piece_at(struct channel *channel, uint64_t index) {
     return &channel->pieces[index % PIECES];
 }
@@ -45,16 +40,15 @@ static struct move slice_of(struct move move, size_t offset, size_t most) {
 static bool stage(struct channel *channel, struct piece *piece, struct move slice) {
     size_t bytes = slice.width * slice.lines;
     uint64_t start = channel->ring_head;
-    size_t ring_bytes = (size_t)yoke_tune[channel->queue == QUEUE_UP ? 2 : 3] * MIB;
-    if (start % ring_bytes + bytes > ring_bytes)
-        start += ring_bytes - start % ring_bytes;
+    if (start % RING_BYTES + bytes > RING_BYTES)
+        start += RING_BYTES - start % RING_BYTES;
     uint64_t end = start + (uint64_t)ceil_div((int64_t)bytes, CACHE_LINE) * CACHE_LINE;
-    if (end - channel->ring_tail > ring_bytes)
+    if (end - channel->ring_tail > RING_BYTES)
         return false;
     channel->ring_head = end;
 
     struct move in = slice, out = slice;
-    out.from = in.to = channel->ring + start % ring_bytes;
+    out.from = in.to = channel->ring + start % RING_BYTES;
     out.from_pitch = in.to_pitch = slice.width;
     piece->by_cores = channel->queue == QUEUE_UP ? in : out;
     piece->by_link = channel->queue == QUEUE_UP ? out : in;

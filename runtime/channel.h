@@ -10,7 +10,14 @@
 
 #include "runtime/device.h"
 
-enum { PIECES = 64, CHUNKS_PER_PIECE = 128 };
+/* Smaller pieces lose the link's time between them: 2 MiB ones cost a large GEMM 4%. */
+#define PIECE_BYTES (4 * MIB)
+enum { PIECES = 64, CHUNKS_PER_PIECE = 32 };
+#define CHUNK_BYTES (PIECE_BYTES / CHUNKS_PER_PIECE)
+
+/* A larger ring falls out of the last-level cache, and a smaller one stalls: 96 and 16 MiB each
+ * cost a large GEMM 10% or so. */
+#define RING_BYTES (32 * MIB)
 
 struct shipment {
     struct move moves[YOKE_MAX_OPERANDS]; /* between the user's memory and the device's */
@@ -35,7 +42,7 @@ struct channel {
     struct device *device;
     int queue;
     char *ring;
-    size_t ring_bytes;
+
     uint64_t ring_head, ring_tail; /* bytes ever taken, and ever freed */
 
     struct shipment *oldest, *newest, *cutting;

@@ -14,10 +14,6 @@
 /* How long a GPU must have been idle for its warm-up to go on. */
 enum { QUIET_MS = 10 };
 
-#define UP_RING_BYTES (32 * MIB)
-#define DOWN_RING_BYTES (32 * MIB)
-#define EMU_RING_BYTES (32 * MIB)
-
 static void gpu_close(struct gpu *gpu) {
     const struct device *device = &gpu->device;
     if (device->unit) {
@@ -26,22 +22,19 @@ static void gpu_close(struct gpu *gpu) {
             device->backend->unpin(device->unit, gpu->up.ring);
         device->backend->close(device->unit);
     }
-    topology_free(&gpu->runtime->topology, gpu->up.ring, gpu->up.ring_bytes + gpu->down.ring_bytes);
+    topology_free(&gpu->runtime->topology, gpu->up.ring, 2 * RING_BYTES);
     free(gpu->feeder_rank);
     free(gpu);
 }
 
 static yoke_status open_channels(struct gpu *gpu) {
     struct device *device = &gpu->device;
-    bool emulated = device->backend == &emu_backend;
-    size_t up = emulated ? EMU_RING_BYTES : UP_RING_BYTES;
-    size_t down = emulated ? EMU_RING_BYTES : DOWN_RING_BYTES;
-    char *rings = topology_allocate(&gpu->runtime->topology, up + down, gpu->node);
+    char *rings = topology_allocate(&gpu->runtime->topology, 2 * RING_BYTES, gpu->node);
     if (!rings)
         return out_of_memory();
-    gpu->up = (struct channel){device, QUEUE_UP, rings, up};
-    gpu->down = (struct channel){device, QUEUE_DOWN, rings + up, down};
-    return device->backend->pin(device->unit, rings, up + down);
+    gpu->up = (struct channel){device, QUEUE_UP, rings};
+    gpu->down = (struct channel){device, QUEUE_DOWN, rings + RING_BYTES};
+    return device->backend->pin(device->unit, rings, 2 * RING_BYTES);
 }
 
 static yoke_status gpu_open(struct gpu *gpu, int index) {

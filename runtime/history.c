@@ -7,8 +7,8 @@
 #include <string.h>
 
 /* A device that has never run a job alone is tried if its prior comes this close to winning. */
-#define BENEFIT_OF_DOUBT 0.6
-enum { MOST_TRIALS = 5 }; /* after which the interval stays at 1024 runs */
+#define BENEFIT_OF_DOUBT 0.8
+enum { MOST_TRIALS = 5 }; /* after which the interval stays at 2048 runs */
 
 static uint64_t mix(uint64_t hash, uint64_t value) {
     hash = (hash ^ value) * 0x9e3779b97f4a7c15U;
@@ -44,11 +44,14 @@ static double estimate(const struct series *series, int least_count, double othe
     double least = INFINITY;
     for (int i = 0; i < series->count; i++)
         least = fmin(least, series->paces[i]);
-    return series->count >= least_count ? least : otherwise;
+    if (series->count < least_count)
+        return otherwise;
+    /* A first run is usually a cold one, so by itself it is only half believed. */
+    return series->count == 1 && least > otherwise ? sqrt(least * otherwise) : least;
 }
 
 static bool due_for_trial(const struct series *series) {
-    return series->skips >= 1 << 2 * series->trials;
+    return series->skips >= 2 << 2 * series->trials;
 }
 
 struct pace history_pace(struct history *history, struct history_key key) {
@@ -57,6 +60,7 @@ struct pace history_pace(struct history *history, struct history_key key) {
     const struct record *record = record_for(history, key.exact);
     struct pace pace = {estimate(&record->alone, 1, estimate(&record->shared, 1, prior))};
     pace.shared = estimate(&record->shared, 1, pace.alone);
+    pace.known = record->alone.count + record->shared.count > 0;
     if (due_for_trial(&record->shared))
         pace.shared = fmin(pace.shared, estimate(&record->alone, SAMPLES, prior));
     if (due_for_trial(&record->alone))

@@ -10,6 +10,7 @@ enum { RECORDS = 2048, SAMPLES = 3 };
  * runs alone and runs in company are told apart. */
 struct pace {
     double alone, shared;
+    bool known; /* from runs of this very shape */
 };
 
 struct series {

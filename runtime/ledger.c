@@ -54,6 +54,7 @@ void ledger_describe(const struct ledger *ledger, struct view *view) {
                               0.1 * pace * quote->seconds * (account->claimed - account->done));
         view->devices[device] = (struct device_view){
             .usable = true,
+            .measured = account->pace.known || account->done > 0,
             .claimed = account->claimed,
             .limit = quote->limit < 1 ? fmax(0, quote->limit - account->claimed) : 1,
             .backlog = account->held_items > 0 ? backlog : 0,

@@ -10,9 +10,7 @@
 #define LEAST_COPY_SECONDS 80e-6
 /* A GPU that shares a job reports its progress at least this often, if there is time to. */
 #define REPORT_SECONDS 1e-3
-extern int yoke_tune[16];
-#define MOST_TASKS yoke_tune[6]
-enum { MOST_REPORTS = 8, MOST_STEPS = 16 };
+enum { MOST_TASKS = 32, MOST_REPORTS = 8, MOST_STEPS = 16 };
 /* Strips leave lines of at least this many bytes: shorter ones are copied at half the speed. */
 enum { LEAST_LINE = 1024 };
 /* How much a byte going one way holds up the bytes going the other. */

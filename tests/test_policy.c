@@ -10,6 +10,7 @@ enum { MOST = 5 };
 struct model {
     double quoted, actual; /* seconds for the whole job */
     double setup, feed;
+    double limit; /* 0: none */
     double share; /* of the last run */
 };
 
@@ -27,7 +28,7 @@ static void quote_model(void *context, struct job *job, int device, size_t budge
     *quote = (struct quote){.able = true,
                             .setup = model->setup,
                             .seconds = model->quoted,
-                            .limit = 1,
+                            .limit = model->limit > 0 ? model->limit : 1,
                             .typical = true,
                             .feed = model->feed};
 }
@@ -117,6 +118,14 @@ TEST(policy_leaves_out_a_device_that_would_not_help) {
         assert_true(lab->devices[i == 0 ? 0 : 1].share == 0);
         free(lab);
     }
+}
+
+/* As when half of a kept matrix fits: the GPU needs the cores, but only for a moment. */
+TEST(policy_gives_a_fast_gpu_all_that_it_has_room_for) {
+    struct lab *lab = lab_of(2, (struct model[]){{1, 1}, {0.1, 0.1, .feed = 0.8, .limit = 0.45}});
+    simulate(lab);
+    assert_float_equal(lab->devices[1].share, 0.45, 1e-6);
+    free(lab);
 }
 
 TEST(policy_gives_a_single_item_to_the_faster_device) {

@@ -8,9 +8,9 @@ enum { ADAPTIVE, CPU_ONLY, GPU_ONLY, POLICIES };
 static const char *const policies[POLICIES] = {"adaptive", "cpu-only", "gpu-only"};
 
 /* A first call happens once, and one timing is too noisy to judge by. So the whole list is run in
- * several passes, each on fresh runtimes that know nothing, and with another policy going first. */
-enum { PASSES = 3 };
-#define SECONDS_EACH 0.012
+ * several passes, each on fresh runtimes that know nothing, with the policies in each order. */
+enum { PASSES = 6 };
+#define SECONDS_EACH 0.008
 
 /* The promise: within this fraction, or this many seconds, of the better single device. */
 #define TOLERANCE 0.05
@@ -28,7 +28,7 @@ struct study {
 static yoke_status time_policies(void *context, struct problem *problem) {
     struct study *study = context;
     for (int turn = 0; turn < POLICIES; turn++) {
-        int policy = (turn + study->pass) % POLICIES;
+        int policy = (study->pass + (study->pass < POLICIES ? turn : 2 * turn)) % POLICIES;
         struct timing timing;
         YOKE_TRY(measure_yoke(study->runtimes[policy], problem, SECONDS_EACH, &timing));
         study->seconds[study->index][FIRST][policy][study->pass] = timing.first;
@@ -43,6 +43,7 @@ static yoke_status run_pass(yoke_runtime *runtime, const struct cases *cases, st
     for (int policy = 0; policy < POLICIES && status == YOKE_OK; policy++)
         status = open_started(policies[policy], NULL, NULL, &study->runtimes[policy]);
     study->index = 0;
+
     if (status == YOKE_OK)
         status = for_each_problem(runtime, cases, time_policies, study);
     for (int policy = 0; policy < POLICIES; policy++) {

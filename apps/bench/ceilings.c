@@ -1,4 +1,5 @@
-/* How fast all the cores can read, and copy, memory that came from malloc. */
+/* How fast all the cores can read, and copy, memory that came from malloc. For a copy, the
+ * better of memcpy and of stores that bypass the caches counts. */
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>
@@ -7,7 +8,7 @@
 
 struct sweep {
     char *from, *to;
-    size_t each; /* one long run for each worker, so that memcpy bypasses the caches */
+    size_t each; /* one long run for each worker*/
 };
 
 static void touch(void *arg, int64_t run) {
@@ -28,6 +29,12 @@ static void copy(void *arg, int64_t run) {
            sweep->each);
 }
 
+static void stream(void *arg, int64_t run) {
+    const struct sweep *sweep = arg;
+    size_t start = (size_t)run * sweep->each;
+    yoke_copy(sweep->to + start, 0, sweep->from + start, 0, sweep->each, 1);
+}
+
 static double best_rate(yoke_runtime *runtime, void (*body)(void *, int64_t), struct sweep *sweep) {
     double least = INFINITY;
     for (int trial = 0; trial < 6; trial++) {
@@ -45,7 +52,7 @@ yoke_status measure_host(yoke_runtime *runtime, size_t bytes, struct ceilings *c
     struct sweep sweep = {memory, memory + bytes, bytes / (size_t)yoke_workers(runtime)};
     yoke_for(runtime, yoke_workers(runtime), touch, &sweep);
     ceilings->read = best_rate(runtime, scan, &sweep);
-    ceilings->copy = 2 * best_rate(runtime, copy, &sweep);
+    ceilings->copy = 2 * fmax(best_rate(runtime, copy, &sweep), best_rate(runtime, stream, &sweep));
     free(memory);
     return YOKE_OK;
 }

@@ -2,7 +2,7 @@
 #include <cblas.h>
 #include <complex.h>
 
-#include "kernels/dense/blas_buffers.h"
+#include "kernels/dense/private_blas.h"
 #include "kernels/product/product.h"
 
 static enum CBLAS_TRANSPOSE op_of(struct view view) {

@@ -15,6 +15,8 @@
 #define PORTION 0.65
 #define LAST_PORTION_OF_RUN 0.1
 #define LAST_PORTION_SECONDS 1e-3
+/* A minor device that has yet to be measured takes less: it can gain little, and lose much. */
+#define FIRST_PORTION 0.35
 
 /* While a GPU is starting, the cores take no more than this at a time, so that it can join. */
 #define HOLD_BACK_SECONDS 0.1
@@ -22,16 +24,22 @@
 struct team {
     const struct view *view;
     bool cores, gpus;
-    double core_speed; /* what feeding the GPUs leaves of it */
-    double finish;     /* seconds from now */
+    double finish; /* seconds from now */
 };
 
 static bool is_member(const struct team *team, int device) {
     return team->view->devices[device].usable && (device == 0 ? team->cores : team->gpus);
 }
 
-static double speed(const struct team *team, int device) {
-    return device == 0 ? team->core_speed : 1;
+/* The cores' time, out of the next `seconds`, that goes to feeding the GPUs. */
+static double feeding(const struct team *team, double seconds) {
+    double lost = 0;
+    for (int gpu = 1; gpu < team->view->count; gpu++) {
+        const struct device_view *own = &team->view->devices[gpu];
+        double more = is_member(team, gpu) ? own->setup + own->limit * own->seconds : 0;
+        lost += own->feed * fmin(seconds, own->backlog + more);
+    }
+    return fmin(seconds, lost);
 }
 
 /* The work that a device can add to what it has, and still finish in `seconds`. */
@@ -39,14 +47,15 @@ static double share(const struct team *team, int device, double seconds) {
     const struct device_view *own = &team->view->devices[device];
     if (!is_member(team, device))
         return 0;
-    double spare = seconds * speed(team, device) - own->backlog - own->setup;
+    double spare = seconds - own->backlog - own->setup - (device == 0 ? feeding(team, seconds) : 0);
     return clamp(spare / own->seconds, 0, own->limit);
 }
 
-static double finish_of(const struct team *team, int device, double work) {
+/* When a device would finish `work`, in a run that lasts `horizon`. */
+static double finish_of(const struct team *team, int device, double work, double horizon) {
     const struct device_view *own = &team->view->devices[device];
-    return (own->backlog + own->setup + fmax(work * own->seconds, own->least)) /
-           speed(team, device);
+    return own->backlog + own->setup + fmax(work * own->seconds, own->least) +
+           (device == 0 ? feeding(team, horizon) : 0);
 }
 
 static double total_share(const struct team *team, double seconds) {
@@ -57,26 +66,23 @@ static double total_share(const struct team *team, double seconds) {
 }
 
 static struct team form_team(const struct view *view, bool cores, bool gpus) {
-    struct team team = {view, cores, gpus, 1, INFINITY};
+    struct team team = {view, cores, gpus, INFINITY};
     int members = 0, member = 0;
+    double early = 0, late = 0, capacity = 0;
     for (int device = 0; device < view->count; device++)
         if (is_member(&team, device)) {
-            team.core_speed = fmax(1e-3, team.core_speed - view->devices[device].feed);
+            late = fmax(late, finish_of(&team, device, view->unclaimed, INFINITY));
+            capacity += view->devices[device].limit;
             members++;
             member = device;
         }
-    if (members == 1 && view->devices[member].limit >= view->unclaimed * (1 - 1e-9))
-        team.finish = view->devices[member].alone * finish_of(&team, member, view->unclaimed);
-    if (members <= 1)
+    if (capacity < view->unclaimed * (1 - 1e-9))
         return team;
-
+    if (members == 1) {
+        team.finish = late * view->devices[member].alone;
+        return team;
+    }
     /* Bisect for the time by which the shares add up to the work. */
-    double early = 0, late = 0;
-    for (int device = 0; device < view->count; device++)
-        if (is_member(&team, device))
-            late = fmax(late, finish_of(&team, device, view->unclaimed));
-    if (total_share(&team, late) < view->unclaimed * (1 - 1e-9))
-        return team;
     while (late - early > 1e-3 * late) {
         double middle = (early + late) / 2;
         *(total_share(&team, middle) < view->unclaimed ? &early : &late) = middle;
@@ -95,10 +101,10 @@ static struct team best_team(const struct view *view) {
 /* No device gets a piece that it would finish last, unless no member would finish it sooner. */
 static bool would_straggle(const struct team *team, int device) {
     double grain = fmin(team->view->grain, team->view->unclaimed);
-    double finish = finish_of(team, device, grain);
+    double finish = finish_of(team, device, grain, team->finish);
     for (int other = 0; finish > team->finish && other < team->view->count; other++)
         if (is_member(team, other) && team->view->devices[other].limit >= grain &&
-            finish_of(team, other, grain) < finish)
+            finish_of(team, other, grain, team->finish) < finish)
             return true;
     return false;
 }
@@ -124,7 +130,7 @@ struct choice adaptive_choose(const struct view *view, int device) {
     if (alone)
         choice.work = view->unclaimed;
     else if (choice.work < own->limit && choice.work * own->seconds > last)
-        choice.work *= PORTION;
+        choice.work *= own->measured || choice.work > 0.5 ? PORTION : FIRST_PORTION;
     if (device == 0 && view->gpus_starting)
         choice.work = fmin(choice.work, HOLD_BACK_SECONDS / own->seconds);
     return choice;

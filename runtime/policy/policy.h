@@ -7,6 +7,7 @@
 
 struct device_view {
     bool usable;    /* if not, the rest is 0 */
+    bool measured;  /* its speed on this job is more than a prior */
     double claimed; /* work given to it so far */
     double limit;   /* how much more it can take at the speed below */
 

@@ -1,6 +1,6 @@
 /* Makes the serial OpenBLAS inside libyoke safe to call from many threads at once. */
-#ifndef KERNELS_BLAS_BUFFERS_H
-#define KERNELS_BLAS_BUFFERS_H
+#ifndef KERNELS_PRIVATE_BLAS_H
+#define KERNELS_PRIVATE_BLAS_H
 
 #include "yoke.h"
 

@@ -1,10 +1,36 @@
-/* Debian's serial OpenBLAS hands out its packing buffers with no lock, so two threads can get the
- * same one and compute nonsense. The linker sends its requests here instead (--wrap), where each
- * thread has buffers of its own. They then also stay in that core's cache. */
-#include "kernels/dense/blas_buffers.h"
+/* libyoke holds a hidden copy of the serial OpenBLAS. The linker sends three of that copy's calls
+ * here (--wrap), to mend two faults of the packaged builds. */
+#include "kernels/dense/private_blas.h"
 
 #include <pthread.h>
+#include <stdlib.h>
+#include <string.h>
 #include <sys/mman.h>
+
+char *__real_getenv(const char *name);
+char *__wrap_getenv(const char *name);
+void *__wrap_blas_memory_alloc(int position);
+void __wrap_blas_memory_free(void *buffer);
+
+/* OpenBLAS picks its kernels by the processor's model number, and gives one newer than itself the
+ * SSE3 kernels, at a sixth of the speed. Unless the user has chosen, the instruction set decides.
+ */
+char *__wrap_getenv(const char *name) {
+    char *value = __real_getenv(name);
+#ifdef __x86_64__
+    if (value || strcmp(name, "OPENBLAS_CORETYPE") != 0)
+        return value;
+    __builtin_cpu_init();
+    if (__builtin_cpu_supports("avx512vl") && __builtin_cpu_supports("avx512bw"))
+        return "SkylakeX";
+    if (__builtin_cpu_supports("avx2") && __builtin_cpu_supports("fma"))
+        return __builtin_cpu_is("amd") ? "Zen" : "Haswell";
+#endif
+    return value;
+}
+
+/* The serial build hands out its packing buffers with no lock, so two threads can get the same one
+ * and compute nonsense. Here each thread has its own, which then also stay in its core's cache. */
 
 /* OpenBLAS's BUFFER_SIZE is 256 MiB at most. This is address space: it touches a few MiB. */
 #define BUFFER_BYTES ((size_t)258 << 20)
@@ -38,9 +64,6 @@ yoke_status blas_prepare_thread(void) {
     pthread_setspecific(at_exit, buffer);
     return YOKE_OK;
 }
-
-void *__wrap_blas_memory_alloc(int position);
-void __wrap_blas_memory_free(void *buffer);
 
 void *__wrap_blas_memory_alloc(int position) {
     (void)position;
