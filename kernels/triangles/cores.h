@@ -32,8 +32,8 @@ static inline uint32_t tri_part_start(uint32_t items, int64_t part, int64_t part
 /* ---- Ranks ----------------------------------------------------------------------------------- */
 
 enum {
-    TRI_RUN = 8,          /* edges sampled together: a cache line of pairs */
-    TRI_SAMPLE_STRIDE = 8 /* one run in this many is sampled */
+    TRI_RUN = 8,           /* edges sampled together: a cache line of pairs */
+    TRI_SAMPLE_STRIDE = 16 /* one run in this many is sampled */
 };
 
 /* Of each `stride` runs of edges, the one that is sampled. It varies, since inputs have periods. */
