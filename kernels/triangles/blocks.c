@@ -19,9 +19,16 @@ enum {
 
 static const uint32_t MOST_BLOCK_EDGES = 1U << 31; /* so that no 32-bit position wraps around */
 
-/* Operations for an edge in the group job, and for a unit of slice_work, from kron:22. */
-static const double CPU_GROUP_OPS = 20, GPU_GROUP_OPS = 55;
-static const double CPU_COUNT_OPS = 0.4, GPU_COUNT_OPS = 0.6;
+/* Operations for an edge in the group job, and for a unit of slice_work, all from kron:22. */
+typedef struct ops {
+    double cpu, gpu;
+} ops;
+static const ops GROUP_OPS = {20, 50}, TALLY_OPS = {2.4, 1.8};
+static const ops COUNT_OPS[] = {[YOKE_BY_DEGREE] = {0.52, 0.7},
+                                [YOKE_BITMAP] = {0.52, 0.95},
+                                [YOKE_WARP_HASH] = {4, 2.5},
+                                [YOKE_BLOCK_HASH] = {4, 1.4},
+                                [YOKE_SEARCH] = {16, 17}};
 
 typedef struct grouped {
     tri_block block;
@@ -68,8 +75,8 @@ static yoke_status group(tri_run *run, grouped *g) {
                      [TRI_GROUP_SUMMARY] = {&g->summary, YOKE_WRITE, sizeof g->summary,
                                             .extent = {1}}},
         .gpu_scratch = tri_group_scratch(block),
-        .cost = {.ops = CPU_GROUP_OPS * items},
-        .gpu_cost = {.ops = GPU_GROUP_OPS * items},
+        .cost = {.ops = GROUP_OPS.cpu * items},
+        .gpu_cost = {.ops = GROUP_OPS.gpu * items},
         .fans_out = true};
     YOKE_TRY(yoke_run(run->runtime, &job));
     run->result->wedges += g->summary.wedges;
@@ -89,6 +96,8 @@ static yoke_status count_window(tri_run *run, grouped *g, uint32_t begin, uint32
     g->weights[0] = 0;
     for (uint32_t slice = begin; slice < end; slice++)
         g->weights[slice - begin + 1] = g->weights[slice - begin] + slice_work(g, slice);
+    double work = g->weights[end - begin];
+    ops each = COUNT_OPS[window.method];
     yoke_job job = {
         .name = "triangles: count",
         .cpu = tri_count_on_cores,
@@ -107,8 +116,8 @@ static yoke_status count_window(tri_run *run, grouped *g, uint32_t begin, uint32
                                                     block->tallied ? block->end + 1 : 1)},
         .cpu_scratch = tri_count_scratch(&window),
         .gpu_scratch = TRI_COUNT_GPU_SCRATCH,
-        .cost = {.ops = CPU_COUNT_OPS * g->weights[end - begin]},
-        .gpu_cost = {.ops = GPU_COUNT_OPS * g->weights[end - begin]}};
+        .cost = {.ops = (each.cpu + block->tallied * TALLY_OPS.cpu) * work},
+        .gpu_cost = {.ops = (each.gpu + block->tallied * TALLY_OPS.gpu) * work}};
     job.operands[TRI_COUNT_PREFIXES].follows[0] = YOKE_I;
     job.operands[TRI_COUNT_TOTALS].combine = add_totals;
     if (block->tallied)
@@ -150,7 +159,8 @@ static yoke_status count_block(tri_run *run, uint32_t begin, uint32_t end, uint3
                            .edges = edges,
                            .slice_size = slice_size,
                            .slices = (edges - 1) / slice_size + 1,
-                           .tallied = run->options.per_vertex != NULL};
+                           .tallied = run->options.per_vertex != NULL,
+                           .keeps_degrees = run->options.degrees || edges < run->edges};
     yoke_status status = group(run, g);
     if (status == YOKE_OK)
         status = count_windows(run, g, window_room);

@@ -5,7 +5,7 @@
 #ifndef TRIANGLES_CORES_H
 #define TRIANGLES_CORES_H
 
-#include "kernels/triangles/format.h"
+#include "kernels/triangles/view.h"
 
 yoke_status tri_orient_on_cores(const yoke_task *task);
 yoke_status tri_group_on_cores(const yoke_task *task);

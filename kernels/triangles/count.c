@@ -9,9 +9,9 @@
 #endif
 
 enum {
-    /* Prefixes lie all over memory, so each is fetched this many prefixes before its turn. */
+    /* Prefixes lie all over memory, so each is fetched this many prefixes before its turn. Half or
+     * twice as many cost kron:22 4%, and fetching only the first 12 lines of each 7%. */
     LOOK_AHEAD = 12,
-    MOST_LINES = 12,
     LINE = 64,
     WINDOW_WORDS = 128, /* of 16 bits, in four vectors */
     SPARSITY_BITS = 2   /* a hash table is at most a quarter full */
@@ -97,7 +97,6 @@ INLINE const char *entries_of(const tri_view *view, tri_prefix prefix, bool narr
 INLINE void fetch(const tri_view *view, tri_prefix prefix, bool narrow, bool tallied) {
     const char *first = entries_of(view, prefix, narrow, tallied);
     size_t bytes = tri_length(prefix) * (narrow ? sizeof(uint16_t) : sizeof(uint32_t));
-    bytes = bytes < (size_t)MOST_LINES * LINE ? bytes : (size_t)MOST_LINES * LINE;
     for (size_t at = 0; at < bytes; at += LINE)
         __builtin_prefetch(first + at, 0, 2);
     __builtin_prefetch(first + bytes, 0, 2);

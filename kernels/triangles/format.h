@@ -27,8 +27,8 @@ enum {
     TRI_NARROW_RANKS = 1 << 16,
     /* GPUs read lists in aligned vectors, so operands start and end on multiples of this. */
     TRI_VECTOR = 8,
-    /* Enough items to balance a hundred cores, in a table that takes microseconds to fetch. */
-    TRI_MOST_SLICES = 4096
+    /* Enough items to balance a hundred cores, and few enough to plan in microseconds. */
+    TRI_MOST_SLICES = 1024
 };
 
 /* A prefix is its length, above 32 bits that say where it is. Those hold its position among the
@@ -75,6 +75,11 @@ TRI_SHARED int tri_bits_below(uint64_t count) {
     while ((uint64_t)1 << bits < count)
         bits++;
     return bits;
+}
+
+/* Knuth's multiplicative hash, for a table of 2^(32 - shift) slots. */
+TRI_SHARED uint32_t tri_hash(uint32_t rank, int shift) {
+    return rank * 2654435769U >> shift;
 }
 
 /* ---- orient ---------------------------------------------------------------------------------- */
@@ -128,7 +133,7 @@ TRI_SHARED uint32_t tri_row_of(const int64_t *rows, uint32_t vertices, int64_t e
 enum {
     TRI_GROUP_OFFSETS, /* up to the block's end */
     TRI_GROUP_ENTRIES, /* the block's, from its origin */
-    TRI_GROUP_NARROW,  /* the same in 16 bits */
+    TRI_GROUP_NARROW,  /* the same in 16 bits, wherever a narrow prefix covers them */
     TRI_GROUP_PREFIXES,
     TRI_GROUP_FIRSTS,  /* where each pivot's prefixes start, and the last's end */
     TRI_GROUP_DEGREES, /* of each rank, in this block and those before it */
@@ -142,6 +147,7 @@ typedef struct tri_block {
     uint32_t edges;      /* entries in its lists, and so prefixes */
     uint32_t slice_size, slices;
     bool tallied;
+    bool keeps_degrees; /* for the caller, or for later blocks */
 } tri_block;
 
 /* A run of slice_size prefixes: the counting job's item, as the host knows it. */
@@ -169,7 +175,7 @@ TRI_SHARED uint32_t tri_slice_start(const tri_block *block, uint32_t slice) {
 TRI_SHARED tri_slice tri_describe_slice(const tri_block *block, uint32_t index,
                                         const uint32_t *offsets, const uint32_t *firsts,
                                         const tri_prefix *prefixes) {
-    enum { SAMPLES = 32 };
+    enum { SAMPLES = 64 };
     uint32_t begin = tri_slice_start(block, index), end = tri_slice_start(block, index + 1);
     uint32_t first = tri_first_above(firsts, 0, block->end, begin) - 1;
     uint32_t last = tri_first_above(firsts, first, block->end, end - 1) - 1;
@@ -188,104 +194,9 @@ TRI_SHARED uint64_t tri_add_degree(const tri_block *block, uint32_t rank, const 
     uint64_t after = before + firsts[rank + 1] - firsts[rank];
     if (is_new)
         after += offsets[rank + 1] - offsets[rank];
-    degrees[rank] = (uint32_t)after;
+    if (block->keeps_degrees)
+        degrees[rank] = (uint32_t)after;
     return after * (after - 1) / 2 - before * (before - 1) / 2;
-}
-
-/* ---- count ----------------------------------------------------------------------------------- */
-
-enum {
-    TRI_COUNT_PREFIXES, /* a column for each slice */
-    TRI_COUNT_FIRSTS,   /* these three cover the window's pivots */
-    TRI_COUNT_OFFSETS,
-    TRI_COUNT_LISTS,
-    TRI_COUNT_ENTRIES, /* these two cover the block */
-    TRI_COUNT_NARROW,
-    TRI_COUNT_TOTALS, /* all triangles, and then, if tallied, those at each rank */
-    TRI_COUNT_OWNERS  /* the block's offsets, if tallied */
-};
-
-/* A GPU task launches up to four kernels, each with a counter of the prefixes claimed. */
-enum { TRI_COUNT_GPU_SCRATCH = 4 * sizeof(uint32_t) };
-
-/* What one job counts: the slices of a block whose pivots' lists fit the GPUs beside it. */
-typedef struct tri_window {
-    const tri_block *block;
-    const tri_slice *slices; /* all of the block's */
-    uint32_t begin, end;
-    yoke_method method;
-} tri_window;
-
-/* Some slices of a task, in its device's memory. Pivots count from the window's first. */
-typedef struct tri_view {
-    const tri_prefix *prefixes; /* from prefix number `begin` */
-    const uint32_t *firsts, *offsets, *lists, *entries, *owners;
-    const uint16_t *narrow;
-    uint64_t *total, *tallies;
-    uint32_t begin, end;             /* prefixes */
-    uint32_t first_pivot, end_pivot; /* theirs */
-    uint32_t pivot_rank, list_entry; /* what firsts[0] and lists[0] stand for */
-    uint32_t owner_rank, origin;     /* what owners[0] and entries[0] stand for */
-} tri_view;
-
-/* Views the block's slices from `begin` to `end`, which must be among the task's. */
-static inline tri_view tri_view_slices(const yoke_task *task, uint32_t begin, uint32_t end) {
-    const tri_window *window = (const tri_window *)task->arg;
-    const tri_block *block = window->block;
-    const tri_slice *base = &window->slices[window->begin];
-    const yoke_part *part = task->part;
-    uint32_t skipped = (begin - window->begin - (uint32_t)task->begin[0]) * block->slice_size;
-    tri_view view;
-    view.prefixes = (const tri_prefix *)part[TRI_COUNT_PREFIXES].data + skipped;
-    view.firsts = (const uint32_t *)part[TRI_COUNT_FIRSTS].data;
-    view.offsets = (const uint32_t *)part[TRI_COUNT_OFFSETS].data;
-    view.lists = (const uint32_t *)part[TRI_COUNT_LISTS].data;
-    view.entries = (const uint32_t *)part[TRI_COUNT_ENTRIES].data;
-    view.owners = (const uint32_t *)part[TRI_COUNT_OWNERS].data;
-    view.narrow = (const uint16_t *)part[TRI_COUNT_NARROW].data;
-    view.total = (uint64_t *)part[TRI_COUNT_TOTALS].data;
-    view.tallies = block->tallied ? view.total + 1 : NULL;
-    view.begin = tri_slice_start(block, begin);
-    view.end = tri_slice_start(block, end);
-    view.first_pivot = window->slices[begin].first_pivot - base->first_pivot;
-    view.end_pivot = window->slices[end - 1].last_pivot + 1 - base->first_pivot;
-    view.pivot_rank = base->first_pivot;
-    view.list_entry = base->first_entry;
-    view.owner_rank = block->begin;
-    view.origin = block->origin;
-    return view;
-}
-
-typedef struct tri_list {
-    const uint32_t *ranks;
-    uint32_t length;
-} tri_list;
-
-TRI_SHARED tri_list tri_pivot_list(const tri_view *view, uint32_t pivot) {
-    uint32_t begin = view->offsets[pivot];
-    tri_list list = {view->lists + (begin - view->list_entry), view->offsets[pivot + 1] - begin};
-    return list;
-}
-
-TRI_SHARED bool tri_list_has(tri_list list, uint32_t rank) {
-    uint32_t above = tri_first_above(list.ranks, 0, list.length, rank);
-    return above > 0 && list.ranks[above - 1] == rank;
-}
-
-/* The pivot of prefix number `at`. */
-TRI_SHARED uint32_t tri_pivot_of(const tri_view *view, uint32_t at) {
-    return tri_first_above(view->firsts, view->first_pivot, view->end_pivot, at) - 1;
-}
-
-/* Where a prefix starts among the view's entries. */
-TRI_SHARED uint32_t tri_start(const tri_view *view, tri_prefix prefix, bool tallied) {
-    uint32_t where = tri_where(prefix);
-    return tallied ? view->owners[where - view->owner_rank] - view->origin : where;
-}
-
-/* Knuth's multiplicative hash, for a table of 2^(32 - shift) slots. */
-TRI_SHARED uint32_t tri_hash(uint32_t rank, int shift) {
-    return rank * 2654435769U >> shift;
 }
 
 #endif

@@ -8,6 +8,7 @@
 #define TRIANGLES_SETS_CUH
 
 #include "kernels/triangles/launch.cuh"
+#include "kernels/triangles/view.h"
 
 /* The threads along x. A block holds one team of several warps, or several teams of one. */
 template <uint32_t WARPS> struct Team {

@@ -2,11 +2,12 @@
  * format.h explains the method. */
 #include <inttypes.h>
 #include <stdlib.h>
+#include <string.h>
 
 #include "kernels/triangles/jobs.h"
 
 /* The orient job's operations for an edge and for a vertex, from kron:22 and a grid. */
-static const double CPU_EDGE_OPS = 40, GPU_EDGE_OPS = 90, VERTEX_OPS = 20;
+static const double CPU_EDGE_OPS = 58, GPU_EDGE_OPS = 110, VERTEX_OPS = 20;
 
 yoke_status tri_make_array(yoke_runtime *runtime, tri_array *array, size_t size, size_t count,
                            bool keep) {
@@ -144,9 +145,9 @@ static void report_ids(void *arg, int64_t part) {
 
 static yoke_status count_triangles(tri_run *run, const yoke_graph *graph) {
     size_t totals = run->options.per_vertex ? (size_t)run->vertices + 1 : 1;
-    run->totals = (tri_array){calloc(totals, sizeof(uint64_t)), sizeof(uint64_t), totals};
-    if (!run->totals.data)
-        return tri_no_memory();
+    YOKE_TRY(tri_make_array(run->runtime, &run->totals, sizeof(uint64_t), totals, false));
+    tri_touch(run->runtime, run->totals.data, totals * sizeof(uint64_t));
+    memset(run->totals.data, 0, totals * sizeof(uint64_t));
     if (graph->edges > 0)
         YOKE_TRY(graph->vertices > 0 ? orient(run, graph) : refuse_stray(graph));
     bool by_id = run->options.per_vertex || run->options.degrees;
