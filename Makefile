@@ -39,7 +39,8 @@ LIB_OBJECTS := $(call objects,runtime kernels,*.c)
 CUDA_OBJECTS := $(call objects,runtime kernels,*.cu)
 IO_OBJECTS := $(call objects,apps/io apps/common,*.c)
 COMMAND_OBJECTS := $(call objects,apps/yoke,*.c)
-BENCH_OBJECTS := $(filter-out $(if $(NVCC),,%_cuda.c.o),$(call objects,apps/bench,*.c))
+NEEDS_TOOLKIT := $(if $(NVCC),,%_cuda.c %_cuda.c.o)
+BENCH_OBJECTS := $(filter-out $(NEEDS_TOOLKIT),$(call objects,apps/bench,*.c))
 TEST_OBJECTS := $(call objects,tests,*.c)
 
 .PHONY: all cuda setup demo bench test check test-programs fuzz lint format clean
@@ -127,11 +128,20 @@ fuzz: $(BUILD)/yoke-fuzz
 FOLDERS := include runtime kernels apps tests
 CODE := $(foreach kind,*.c *.h *.inc *.cu *.cuh,$(call sources,$(FOLDERS),$(kind)))
 
+# clang's CUDA headers still look for the texture references that CUDA 12 removed.
+TIDY := xargs -P "$$(nproc)" -I{} clang-tidy --quiet {} -- -fno-caret-diagnostics
+TIDY_CUDA := -x cuda -std=c++17 --cuda-host-only --cuda-path=$(CUDA_ROOT) -nocudalib -Iinclude -I. \
+             -Wno-unknown-cuda-version -isystem $(CUDA_ROOT)/include/cccl -I$(BUILD)/lint \
+             -D__CLANG_CUDA_TEXTURE_INTRINSICS_H__ -Xclang -fcuda-allow-variadic-functions
+
 lint:
 	@clang-format --dry-run --Werror $(CODE)
-	@printf '%s\n' $(filter %.c,$(CODE)) | \
-	    xargs -P "$$(nproc)" -I{} clang-tidy --quiet {} -- $(LANGUAGE) -fno-caret-diagnostics
-	@echo "lint: clean"
+	@printf '%s\n' $(filter-out $(NEEDS_TOOLKIT),$(filter %.c,$(CODE))) | $(TIDY) $(LANGUAGE)
+ifneq ($(NVCC),)
+	@mkdir -p $(BUILD)/lint && touch $(BUILD)/lint/texture_fetch_functions.h
+	@printf '%s\n' $(filter %.cu,$(CODE)) | $(TIDY) $(TIDY_CUDA)
+endif
+	@echo "lint: clean$(if $(NVCC),, (no nvcc: CUDA code was checked for format only))"
 
 format:
 	@clang-format -i $(CODE)

@@ -73,6 +73,7 @@ static enum outcome evict_one(struct memory *memory, const struct request *reque
     struct copy *victim = NULL;
     uint64_t lowest = UINT64_MAX;
     for (struct copy *copy = memory->copies; copy; copy = copy->next_in_memory) {
+        // NOLINTNEXTLINE(clang-analyzer-unix.Malloc): copy_free unlinks through copy->memory
         if (copy_is_flushing(copy))
             return NOT_YET;
         if (copy->users > 0)

@@ -152,7 +152,8 @@ int pool_take_seat(struct pool *pool) {
 
 static void leave(struct pool *pool, struct loop *loop) {
     int last = UNFINISHED;
-    if ((loop->state -= USER) != last || !atomic_compare_exchange_strong(&loop->state, &last, 0))
+    if (atomic_fetch_sub(&loop->state, USER) != USER + last ||
+        !atomic_compare_exchange_strong(&loop->state, &last, 0))
         return;
     struct loop_body body = loop->body;
     pool->used_loops &= ~(1U << (loop - pool->loops));

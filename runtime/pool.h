@@ -23,9 +23,9 @@ struct loop_body {
 
 struct pool;
 
-/* Workers call `look` over and over, and sleep when it has long been IDLE. */
-yoke_status pool_open(const struct topology *topology, enum activity (*look)(void *, int seat),
-                      void *context, struct pool **pool);
+/* Workers call look(context, seat) over and over, and sleep when it has long been IDLE. */
+yoke_status pool_open(const struct topology *topology, enum activity (*look)(void *, int),
+                      void *context, struct pool **opened);
 void pool_close(struct pool *pool);
 
 /* Returns the calling thread's seat, first taking one if it is not a worker. */

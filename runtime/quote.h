@@ -36,7 +36,7 @@ int useful_workers(const yoke_runtime *runtime, const struct job *job);
 /* The prior for a job on `workers` cores. */
 double cores_seconds(const yoke_runtime *runtime, const struct job *job, int workers);
 
-/* A GPU plans with at most `budget` bytes. */
-void quote_job(void *runtime, struct job *job, int device, size_t budget, struct quote *quote);
+/* `context` is the runtime. A GPU plans with at most `budget` bytes. */
+void quote_job(void *context, struct job *job, int device, size_t budget, struct quote *quote);
 
 #endif

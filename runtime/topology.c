@@ -87,6 +87,8 @@ yoke_status topology_open(struct topology *topology, int workers) {
     hwloc_topology_t hwloc = topology->hwloc;
     int depth = hwloc_get_type_or_below_depth(hwloc, HWLOC_OBJ_CORE);
     int cores = (int)hwloc_get_nbobjs_by_depth(hwloc, depth);
+    if (cores <= 0)
+        return yoke_fail(YOKE_SYSTEM, "hwloc finds no core that this process may use");
     int seats = workers ? workers : (int)min64(cores, quota_cores());
     topology->cpus = hwloc_bitmap_last(hwloc_topology_get_topology_cpuset(hwloc)) + 1;
     topology->cores = calloc((size_t)seats, sizeof(hwloc_obj_t));

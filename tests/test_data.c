@@ -1,6 +1,7 @@
 /* Where data goes: handles, memory caps, pinned memory, and what survives a GPU's failure. */
 #include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
 
 #include "tests/dense.h"
 
@@ -205,21 +206,20 @@ static yoke_runtime *open_faulty(int operation) {
 }
 
 TEST(data_is_updated_once_whenever_the_gpu_fails) {
-    struct trio t = trio_of(700, 600, 2), start = t;
-    start.c = sample_clone(t.c);
+    struct trio t = trio_of(700, 600, 2);
+    struct sample start = sample_clone(t.c);
     reference_gemm(YOKE_NO_TRANS, YOKE_NO_TRANS, 1, t.a, t.b, 2, t.expected);
     int operation = 0;
     for (bool failed = true; failed;) {
         yoke_runtime *runtime = open_faulty(++operation);
-        free(t.c.data);
-        t.c = sample_clone(start.c);
+        memcpy(t.c.data, start.data, start.bytes);
         assert_ok(multiply(runtime, t.a, t.b, 2, t.c));
         assert_samples_equal(t.c, t.expected);
         failed = device_info(runtime, 1).failed;
         yoke_close(runtime);
     }
     assert_true(operation > 10);
-    free(start.c.data);
+    free(start.data);
     conclude(t);
 }
 

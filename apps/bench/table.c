@@ -151,7 +151,7 @@ yoke_status study_table(yoke_runtime *runtime, const struct cases *cases, bool q
     YOKE_TRY(measure_host(runtime, (size_t)(quick ? 256 : 2048) << 20, rates));
     printf("Host: read %.1f GB/s, copy %.1f GB/s (read + written)\n", rates->read / 1e9,
            rates->copy / 1e9);
-    if (bench.has_gpu) {
+    if (measure_link && bench.has_gpu) {
         YOKE_TRY(measure_link(rates));
         printf("Link: up %.1f, down %.1f, both %.1f GB/s\n", rates->up / 1e9, rates->down / 1e9,
                rates->both / 1e9);

@@ -37,8 +37,8 @@ template <typename T> struct Tile {
         T *first = matrix.data + row + col * matrix.ld;
 #pragma unroll
         for (int i = 0; i < EACH; i++)
-            if (row < matrix.rows && col + i * STEP < matrix.cols)
-                visit(values[i], first[i * STEP * matrix.ld]);
+            if (row < matrix.rows && col + int64_t{i} * STEP < matrix.cols)
+                visit(values[i], first[matrix.ld * i * STEP]);
     }
 
     __device__ void load(Matrix<T> matrix, int64_t tile_row, int64_t tile_col) {
@@ -75,7 +75,7 @@ __global__ __launch_bounds__(Tile<T>::THREADS) void out_of_place(Matrix<T> a, Ma
 
 template <typename T>
 __global__ __launch_bounds__(Tile<T>::THREADS) void in_place(Matrix<T> a, bool conjugate) {
-    int64_t pair = blockIdx.x, row = static_cast<int64_t>((sqrt(8.0 * pair + 1) - 1) / 2);
+    int64_t pair = blockIdx.x, row = static_cast<int64_t>((sqrt(8.0 * blockIdx.x + 1) - 1) / 2);
     int64_t col = pair - row * (row + 1) / 2;
     Tile<T> lower = {}, upper = {};
     lower.load(a, row, col);
