@@ -75,6 +75,7 @@ TEST(io_vertices_keep_their_names) {
         {"nodes.txt", "node1 node2\nnode3 node4\n", "node1>node2 node3>node4"},
         {"users.csv", "source,target\nuser1,user2\n", "user1>user2"},
         {"late.txt", "a b\nb c\nc a\nfrom to\n", "a>b b>c c>a from>to"},
+        {"mixed.txt", "a b\nb c\n1 2\n2 3\n", "a>b b>c 1>2 2>3"},
         {"letters.txt", "u v\nv w\nw u\n", "u>v v>w w>u"},
         {"hex.txt", "12e3 ab01\nab01 12000\n0fe1 12e3\n", "12e3>ab01 ab01>12000 0fe1>12e3"},
         {"text.txt", "07 7\n7 1.50\n", "07>7 7>1.50", .options = {.names = true}},

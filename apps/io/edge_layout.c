@@ -77,13 +77,14 @@ static bool names_ends(const struct row *row, int column[2]) {
     return true;
 }
 
-bool ends_recur(const struct sample *sample, int row, const int column[2]) {
+/* Whether one of a row's ends is also an end of a later row. */
+static bool ends_recur(const struct sample *sample, int row, const int column[2]) {
     struct field ends[2] = {row_field(&sample->row[row], column[0]),
                             row_field(&sample->row[row], column[1])};
     for (int other = row + 1; other < sample->count; other++) {
         for (int end = 0; end < 2; end++) {
             struct field field = row_field(&sample->row[other], column[end]);
-            if (fields_equal(field, ends[0]) || fields_equal(field, ends[1]))
+            if (field.length > 0 && (fields_equal(field, ends[0]) || fields_equal(field, ends[1])))
                 return true;
         }
     }
@@ -138,8 +139,15 @@ static int first_numeric_row(const struct sample *sample, int top, const int col
             numeric++;
         }
     }
-    for (int index = top; index < first; index++)
-        like_data += sample->row[index].filled == sample->row[first].filled;
+    for (int index = top; index < first; index++) {
+        const struct row *row = &sample->row[index];
+        if (row->filled != sample->row[first].filled || is_caption(row))
+            continue;
+        if (!field_resembles_number(row_field(row, column[0])) &&
+            !field_resembles_number(row_field(row, column[1])) && ends_recur(sample, index, column))
+            return -1; /* It is no header, but an edge between names. */
+        like_data++;
+    }
     return first >= 0 && 2 * numeric > sample->count - first && numeric >= like_data ? first : -1;
 }
 
@@ -149,7 +157,7 @@ static bool precedes_names(const struct row *row, const struct row *model,
     const int *column = layout->column;
     if (row->open_quote)
         return false;
-    if (row->fields != model->fields || row->filled < 2 || is_caption(row))
+    if (row->fields != model->fields || row->filled < lesser(model->filled, 2) || is_caption(row))
         return !layout->headed; /* Below a header it is no title, but damaged data. */
     for (int index = 0; index < lesser(model->filled, HEADER_COLUMNS); index++) {
         struct field field = row_field(row, index);
@@ -218,4 +226,8 @@ void find_edge_layout(const struct read_options *options, const struct sample *s
         if (!precedes_names(&sample->row[layout->first], model, layout) ||
             ends_recur(sample, layout->first, column))
             break;
+    layout->maybe_header = layout->first == 0 && !sample->fixed && sample->count > 1 &&
+                           sample->row[0].start.separator != BLANKS &&
+                           !ends_recur(sample, 0, column) &&
+                           !share_stem(&sample->row[0], &sample->row[1], column[0]);
 }

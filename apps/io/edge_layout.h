@@ -6,17 +6,15 @@
 
 struct edge_layout {
     int column[2];
-    bool named;  /* ids are text, taken as they are spelt */
-    int first;   /* the sample's first row of data */
-    bool headed; /* the columns' names gave a header away */
-    int width;   /* to which numbers are padded with zeros, or 0 */
+    bool named;        /* ids are text, taken as they are spelt */
+    int first;         /* the sample's first row of data */
+    bool headed;       /* the columns' names gave a header away */
+    bool maybe_header; /* nothing shows that the first row of names is not one */
+    int width;         /* to which numbers are padded with zeros, or 0 */
     bool unevenly_padded;
 };
 
 void find_edge_layout(const struct read_options *options, const struct sample *sample,
                       struct edge_layout *layout);
-
-/* Whether one of a row's ends is also an end of another row of the sample. */
-bool ends_recur(const struct sample *sample, int row, const int column[2]);
 
 #endif

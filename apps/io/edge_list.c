@@ -142,8 +142,7 @@ static void give_account(struct reader *reader, const struct sample *sample,
         reader_account(reader, ", columns %d and %d", layout->column[0] + 1, layout->column[1] + 1);
     if (list->preface.bipartite)
         reader_account(reader, ", bipartite");
-    if (layout->named && layout->first == 0 && !sample->fixed && sample->count > 1 &&
-        list->model.start.separator != BLANKS && !ends_recur(sample, 0, layout->column))
+    if (layout->maybe_header)
         reader_warn(reader, line, "read as an edge; if it is a header, pass --skip %lld", line);
     if (layout->named && layout->first > 0 && !layout->headed &&
         sample->row[layout->first - 1].filled != list->model.filled)
