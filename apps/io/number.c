@@ -23,7 +23,7 @@ struct cursor {
     const char *at, *end;
 };
 
-static bool take(struct cursor *cursor, const char *word) {
+static inline bool take(struct cursor *cursor, const char *word) {
     if (cursor->at == cursor->end || (*cursor->at | ' ') != (*word | ' '))
         return false;
     size_t length = strlen(word);
@@ -43,10 +43,13 @@ static bool take_as(struct cursor *cursor, const char *word, const char *plain, 
 }
 
 static int take_digits(struct cursor *cursor, struct real *real) {
-    const char *start = cursor->at;
-    while (cursor->at < cursor->end && is_digit(*cursor->at))
-        real->plain[real->length++] = *cursor->at++;
-    return (int)(cursor->at - start);
+    int count = 0;
+    while (cursor->at + count < cursor->end && is_digit(cursor->at[count]))
+        count++;
+    memcpy(real->plain + real->length, cursor->at, (size_t)count);
+    real->length += count;
+    cursor->at += count;
+    return count;
 }
 
 /* NumPy writes "1+-2j", and word processors write U+2212. */

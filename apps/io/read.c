@@ -1,10 +1,13 @@
 /* Opens a file, finds its format, and hands it to that format's reader. */
+#include <malloc.h>
 #include <stdarg.h>
 #include <stdio.h>
 
 #include "apps/io/extension.h"
 #include "apps/io/failure.h"
 #include "apps/io/reader.h"
+
+enum { WORTH_TRIMMING = 16 << 20 };
 
 static const struct format_reader *const formats[] = {
     [FORMAT_TABLE] = &table_reader, [FORMAT_MARKET] = &market_reader,
@@ -85,6 +88,9 @@ yoke_status read_either(yoke_runtime *runtime, const char *path, const struct re
     if (status == YOKE_NO_MEMORY) /* The allocator does not know whom it serves. */
         blame(reader.source.name, status);
     source_close(&reader.source);
+    /* The workers' arenas would keep the pieces' memory, on top of the job's own peak. */
+    if (reader.source.position > WORTH_TRIMMING)
+        malloc_trim(0);
     if (status != YOKE_OK && matrix)
         matrix_free(matrix);
     if (status != YOKE_OK && graph)
