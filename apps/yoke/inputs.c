@@ -10,8 +10,8 @@
 #include "apps/io/read.h"
 #include "apps/yoke/report.h"
 
-/* Below this, the cores finish a product or a count in about the time that CUDA takes to start. */
-static const double WORTH_A_GPU = 100e6;
+/* Bytes of input. With less, the cores finish a product or a count before CUDA has started. */
+static const double WORTH_A_GPU = 256e6;
 
 void start_devices_early(const struct invocation *invocation) {
     enum { GZIP_RATIO = 3 };
