@@ -28,7 +28,7 @@ enum {
     /* GPUs read lists in aligned vectors, so operands start and end on multiples of this. */
     TRI_VECTOR = 8,
     /* Enough items to balance a hundred cores, and few enough to plan in microseconds. */
-    TRI_MOST_SLICES = 1024
+    TRI_MOST_SLICES = 2048
 };
 
 /* A prefix is its length, above 32 bits that say where it is. Those hold its position among the
