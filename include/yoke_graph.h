@@ -11,10 +11,10 @@ extern "C" {
 
 /* An edge list (`pairs`) or compressed sparse rows (`offsets` and `targets`), in any order. */
 typedef struct yoke_graph {
-    int64_t vertices;       /* every id is below this */
-    int64_t edges;          /* pairs or targets, with loops and repeats */
+    int64_t vertices;       /* every id is below this; at most 2^31 - 1 */
+    int64_t edges;          /* pairs or targets, with loops and repeats; at most 2^32 - 1 */
     const uint32_t *pairs;  /* two ids an edge */
-    const int64_t *offsets; /* vertices + 1 positions in `targets` */
+    const int64_t *offsets; /* vertices + 1 positions in `targets`, from 0 to `edges` */
     const uint32_t *targets;
 } yoke_graph;
 
@@ -46,7 +46,7 @@ typedef struct yoke_triangle_result {
     double count_seconds;   /* everything that tests for an edge */
 } yoke_triangle_result;
 
-/* `options` may be NULL. */
+/* `options` may be NULL. The graph is only read. An id or offset out of range is YOKE_INVALID. */
 YOKE_API yoke_status yoke_triangles(yoke_runtime *runtime, const yoke_graph *graph,
                                     const yoke_triangle_options *options,
                                     yoke_triangle_result *result);

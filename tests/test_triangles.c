@@ -1,4 +1,5 @@
 /* Triangle counting, against sorted adjacency lists merged edge by edge. */
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -259,6 +260,27 @@ TEST(triangles_of_a_graph_larger_than_the_gpu_still_run_on_it) {
         assert_true(gpu.bytes_in > 4 * (int64_t)gpu.memory);
     }
     yoke_close(runtime);
+    free_sample(&s);
+}
+
+TEST(triangles_survive_a_gpu_that_fails_at_any_point) {
+    uint64_t seed = 5;
+    sample s = {.vertices = 500};
+    add_random(&s, 4000, 2, &seed);
+    solve(&s);
+    int operation = 0;
+    for (bool failed = true; failed;) {
+        char fault[32];
+        snprintf(fault, sizeof fault, "emu0:%d", ++operation);
+        yoke_setting settings[] = {
+            {"devices", "cpu:2,emu"}, {"policy", "gpu-only"}, {"fault", fault}, {0}};
+        yoke_runtime *runtime;
+        assert_ok(yoke_open(&runtime, settings));
+        check(runtime, &s, YOKE_BY_DEGREE, PER_VERTEX | DEGREES);
+        failed = device_info(runtime, 1).failed;
+        yoke_close(runtime);
+    }
+    assert_true(operation > 6); /* three kernels, and a copy at least for each */
     free_sample(&s);
 }
 

@@ -72,8 +72,8 @@ static void run_source(void *arg, int64_t part) {
     s->sort->source(s->sort->arg, part, s->parts, sink);
 }
 
-/* Describes the buckets, and turns the parts' counts into positions. */
-static void place_buckets(sorting *s) {
+/* Describes the buckets, and turns the parts' counts into positions. Returns their sum. */
+static uint32_t place_buckets(sorting *s) {
     tri_sort *sort = s->sort;
     uint32_t rank = 0, at = 0;
     for (uint32_t index = 0; index < sort->bucket_count; index++) {
@@ -90,6 +90,7 @@ static void place_buckets(sorting *s) {
         }
         bucket->size = at - bucket->start;
     }
+    return at;
 }
 
 /* One worker's loop, so that its spare memory stays in its cache from bucket to bucket. */
@@ -125,9 +126,8 @@ yoke_status tri_sort_by_rank(yoke_runtime *runtime, tri_sort *sort) {
     s.out_of_memory = !sort->buckets || !s.cursors;
     if (sort->buckets && s.cursors) {
         yoke_for(runtime, s.parts, run_source, &s);
-        place_buckets(&s);
         s.words = sort->words;
-        tri_touch(runtime, s.words, sort->most_words * sizeof *s.words);
+        tri_touch(runtime, s.words, place_buckets(&s) * sizeof *s.words);
         yoke_for(runtime, s.parts, run_source, &s);
         int64_t workers = yoke_workers(runtime);
         yoke_for(runtime, s.parts < workers ? s.parts : workers, finish_buckets, &s);

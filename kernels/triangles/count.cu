@@ -59,8 +59,7 @@ __global__ void __maxnreg__(MOST_REGISTERS) count_with_sets(tri_view view, uint3
     set.words = words[team];
     uint64_t found = 0;
     for (uint32_t begin = view.begin;;) {
-        /* Large batches build few sets twice; small ones at the end let all teams finish together.
-         */
+        /* Large batches repeat few sets; small ones at the end let the teams finish together. */
         uint32_t share = (view.end - begin) / (BATCHES_PER_TEAM * Team::PER_BLOCK * gridDim.x);
         uint32_t batch = min(share / Team::SIZE + 1, MOST_SWEEPS) * Team::SIZE;
         if (threadIdx.x == 0)

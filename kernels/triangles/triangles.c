@@ -1,10 +1,13 @@
 /* yoke_triangles: checks the graph, orients it, has it counted, and reports under its own ids.
  * format.h explains the method. */
 #include <inttypes.h>
+#include <stdatomic.h>
 #include <stdlib.h>
 #include <string.h>
 
 #include "kernels/triangles/jobs.h"
+
+enum { IDS_AT_ONCE = 1 << 14 }; /* in a pass over the vertices on the cores */
 
 /* The orient job's operations for an edge and for a vertex, from kron:22 and a grid. */
 static const double CPU_EDGE_OPS = 58, GPU_EDGE_OPS = 110, VERTEX_OPS = 20;
@@ -39,22 +42,39 @@ yoke_operand tri_range(const tri_array *array, yoke_access access, size_t begin,
 
 /* ---- Checks ---------------------------------------------------------------------------------- */
 
-static yoke_status check_offsets(const yoke_graph *graph) {
+typedef struct offsets_check {
+    const yoke_graph *graph;
+    _Atomic int64_t fault; /* an offset that is less than the one before it, or 0 */
+} offsets_check;
+
+static void check_order(void *arg, int64_t part) {
+    offsets_check *check = arg;
+    const int64_t *offsets = check->graph->offsets, rows = check->graph->vertices;
+    for (int64_t row = part * IDS_AT_ONCE; row < (part + 1) * IDS_AT_ONCE && row < rows; row++)
+        if (offsets[row + 1] < offsets[row]) {
+            check->fault = row + 1;
+            return;
+        }
+}
+
+static yoke_status check_offsets(yoke_runtime *runtime, const yoke_graph *graph) {
     const int64_t *offsets = graph->offsets;
     if (offsets[0] != 0 || offsets[graph->vertices] != graph->edges)
         return yoke_fail(YOKE_INVALID,
                          "triangles: the offsets run from %" PRId64 " to %" PRId64
                          ", but must run from 0 to the %" PRId64 " edges",
                          offsets[0], offsets[graph->vertices], graph->edges);
-    for (int64_t row = 0; row < graph->vertices; row++)
-        if (offsets[row + 1] < offsets[row])
-            return yoke_fail(YOKE_INVALID,
-                             "triangles: offsets[%" PRId64 "] is less than the offset before it",
-                             row + 1);
+    offsets_check check = {graph};
+    yoke_for(runtime, graph->vertices / IDS_AT_ONCE + 1, check_order, &check);
+    if (check.fault)
+        return yoke_fail(YOKE_INVALID,
+                         "triangles: offsets[%" PRId64 "] is less than the offset before it",
+                         (int64_t)check.fault);
     return YOKE_OK;
 }
 
-static yoke_status check(const yoke_graph *graph, const yoke_triangle_options *options) {
+static yoke_status check_arguments(yoke_runtime *runtime, const yoke_graph *graph,
+                                   const yoke_triangle_options *options) {
     if (graph->vertices < 0 || graph->edges < 0)
         return yoke_fail(YOKE_INVALID, "triangles: a negative number of vertices or edges");
     if (graph->vertices > INT32_MAX)
@@ -71,7 +91,7 @@ static yoke_status check(const yoke_graph *graph, const yoke_triangle_options *o
         return yoke_fail(YOKE_INVALID, "triangles: unknown method %d", (int)options->method);
     if ((unsigned)options->partition > YOKE_EQUAL_EDGES)
         return yoke_fail(YOKE_INVALID, "triangles: unknown partition %d", (int)options->partition);
-    return graph->offsets ? check_offsets(graph) : YOKE_OK;
+    return graph->offsets ? check_offsets(runtime, graph) : YOKE_OK;
 }
 
 /* The orient job only notices that there are ids out of range. This names the first. */
@@ -128,8 +148,6 @@ static yoke_status orient(tri_run *run, const yoke_graph *graph) {
     return YOKE_OK;
 }
 
-enum { IDS_AT_ONCE = 1 << 14 };
-
 static void report_ids(void *arg, int64_t part) {
     const tri_run *run = arg;
     const uint32_t *ranks = run->ranks.data, *degrees = run->degrees.data;
@@ -164,6 +182,16 @@ static yoke_status count_triangles(tri_run *run, const yoke_graph *graph) {
     return YOKE_OK;
 }
 
+static yoke_status attempt(tri_run run, const yoke_graph *graph) {
+    *run.result = (yoke_triangle_result){0};
+    yoke_status status = count_triangles(&run, graph);
+    tri_array *arrays[] = {&run.inbox,   &run.ranks,   &run.offsets,
+                           &run.entries, &run.degrees, &run.totals};
+    for (size_t index = 0; index < sizeof arrays / sizeof(tri_array *); index++)
+        tri_free_array(arrays[index]);
+    return status;
+}
+
 yoke_status yoke_triangles(yoke_runtime *runtime, const yoke_graph *graph,
                            const yoke_triangle_options *options, yoke_triangle_result *result) {
     if (!runtime || !graph || !result)
@@ -172,15 +200,11 @@ yoke_status yoke_triangles(yoke_runtime *runtime, const yoke_graph *graph,
     tri_run run = {.runtime = runtime, .result = result, .vertices = (uint32_t)graph->vertices};
     if (options)
         run.options = *options;
-    *result = (yoke_triangle_result){0};
-    YOKE_TRY(check(graph, &run.options));
-    yoke_status status = count_triangles(&run, graph);
-    tri_free_array(&run.inbox);
-    tri_free_array(&run.ranks);
-    tri_free_array(&run.offsets);
-    tri_free_array(&run.entries);
-    tri_free_array(&run.degrees);
-    tri_free_array(&run.totals);
+    YOKE_TRY(check_arguments(runtime, graph, &run.options));
+    /* A GPU that fails takes the prepared graph with it, but the input is still there. */
+    yoke_status status = attempt(run, graph);
+    for (int lost = 1; status == YOKE_DEVICE_FAILED && lost < yoke_device_count(runtime); lost++)
+        status = attempt(run, graph);
     result->prepare_seconds = yoke_now() - start - result->count_seconds;
     return status;
 }
