@@ -30,7 +30,8 @@ COMPILE := $(CC) $(LANGUAGE) $(WARNINGS) $(WERROR) -pthread -fPIC -fvisibility=h
 LINK := $(CC) -pthread $(SANITIZER) $(CFLAGS) $(LDFLAGS)
 BESIDE := -L$(BUILD) -lyoke -Wl,-rpath,'$$ORIGIN'
 LIB_LIBS := $(BLAS_LIBS) -Wl,--exclude-libs,ALL \
-            -Wl,--wrap=getenv,--wrap=blas_memory_alloc,--wrap=blas_memory_free -lhwloc -ldl -lm
+            -Wl,--wrap=getenv,--wrap=blas_memory_alloc,--wrap=blas_memory_free \
+            -l:libgfortran.so.5 -lhwloc -ldl -lm
 APP_LIBS := -lz -ljansson -lm
 
 sources = $(sort $(shell find $(1) -name '$(2)' 2>/dev/null))
@@ -78,7 +79,7 @@ else
 NEWEST := $(lastword $(CUDA_ARCHS))
 GENCODE := $(foreach arch,$(CUDA_ARCHS),-gencode arch=compute_$(arch),code=sm_$(arch)) \
            -gencode arch=compute_$(NEWEST),code=compute_$(NEWEST)
-CUDA_LIBS := -lcublas -L$(CUDA_ROOT)/lib64/stubs -lcuda -Xlinker -rpath='$$ORIGIN:$(CUDA_ROOT)/lib64'
+CUDA_LIBS := -lcublas -lcusolver -L$(CUDA_ROOT)/lib64/stubs -lcuda -Xlinker -rpath='$$ORIGIN:$(CUDA_ROOT)/lib64'
 PEER_LIBS := -L$(CUDA_ROOT)/lib64 -Wl,-rpath,$(CUDA_ROOT)/lib64 -lcublas -lcudart
 
 cuda: $(BUILD)/libyoke_cuda.so

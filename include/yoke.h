@@ -144,6 +144,16 @@ typedef struct yoke_part {
     int64_t stride; /* elements between columns; on a GPU it may differ from the operand's */
 } yoke_part;
 
+/* Where GPU functions leave what is slow to make and belongs to one stream, such as a library's
+ * handle. `destroy`, if set, is called on it when the runtime closes. */
+typedef struct yoke_slot {
+    const char *name;
+    void *handle;
+    void (*destroy)(void *handle);
+} yoke_slot;
+
+#define YOKE_SLOTS 8
+
 typedef struct yoke_task {
     int64_t begin[3], end[3]; /* along I, J and K */
     yoke_part part[YOKE_MAX_OPERANDS];
@@ -152,9 +162,10 @@ typedef struct yoke_task {
     yoke_runtime *runtime;
 
     /* Set for GPU functions only. */
-    void *stream; /* the cudaStream_t to queue all work on; there is no need to wait for it */
-    void *blas;   /* a cublasHandle_t bound to that stream */
-    int sms;      /* how many SMs the stream may use */
+    void *stream;     /* the cudaStream_t to queue all work on; there is no need to wait for it */
+    void *blas;       /* a cublasHandle_t bound to that stream */
+    int sms;          /* how many SMs the stream may use */
+    yoke_slot *slots; /* the stream's YOKE_SLOTS; see yoke_find_slot in yoke_cuda.h */
 } yoke_task;
 
 /* Any status but YOKE_OK fails the job and reaches its caller, with the message of yoke_fail. */

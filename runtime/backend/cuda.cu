@@ -12,6 +12,7 @@ namespace {
 struct Queue {
     cudaStream_t stream;
     cublasHandle_t blas; /* lanes only; one each, so that each has its own workspace */
+    yoke_slot slots[YOKE_SLOTS];
     cudaEvent_t events[MAX_MARKS];
     uint64_t recorded, reached;
 };
@@ -99,6 +100,7 @@ yoke_status launch(void *unit, int queue, task_function function, yoke_task *tas
     task->stream = gpu->queues[queue].stream;
     task->blas = gpu->queues[queue].blas;
     task->sms = gpu->context.sms;
+    task->slots = gpu->queues[queue].slots;
     cudaGetLastError(); /* what another GPU left in this thread is not this launch's error */
     function(task);
     return yoke_cuda_status(cudaGetLastError());
@@ -132,6 +134,9 @@ void wait(void *unit) {
 void destroy_queues(Gpu *unit) {
     ENTER(unit);
     for (Queue &queue : gpu->queues) {
+        for (yoke_slot &slot : queue.slots)
+            if (slot.destroy)
+                slot.destroy(slot.handle);
         if (queue.blas)
             cublasDestroy(queue.blas);
         for (cudaEvent_t event : queue.events)
