@@ -12,7 +12,7 @@
 #define DEVICE_BYTE_COST 0.03
 
 /* Finer slabs fill the memory better, and cost a launch each. */
-enum { SLABS_IN_MEMORY = 32 };
+enum { SLABS_IN_MEMORY = 64 };
 
 int64_t round_length(int64_t length, int64_t grain, int64_t precision) {
     while (2 * grain * precision <= length)

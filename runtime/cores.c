@@ -7,7 +7,8 @@
 
 #include "runtime/runtime.h"
 
-/* A task shorter than this costs more to hand to another core than it saves. */
+/* Forking and joining take about 5 us, and work this small runs twice as fast as its prior. */
+#define LEAST_SHARED_SECONDS 22e-6
 #define LEAST_TASK_SECONDS 3e-6
 /* More tasks than workers even out noise and uneven items, if each stays this long and the smaller
  * tasks add no more than this fraction in memory traffic. */
@@ -63,12 +64,14 @@ static struct grid best_grid(const struct job *job, struct box items, int64_t co
 
 /* `seconds` is for all the items on one core. */
 static struct grid choose_grid(const yoke_runtime *runtime, const struct job *job, struct box items,
-                               double seconds, bool unattended) {
-    int64_t workers = runtime->topology.seats;
+                               double seconds, struct gpu_load gpus) {
+    int64_t workers = max64(1, runtime->topology.seats - gpus.feeders);
     int64_t count = (int64_t)clamp(seconds / LEAST_TASK_SECONDS, 1, (double)workers);
     if (!cost_is_given(&job->spec->cost))
         count = workers;
-    if (unattended)
+    else if (seconds < LEAST_SHARED_SECONDS)
+        return (struct grid){{1, 1}};
+    if (gpus.unattended)
         count *= (int64_t)clamp(seconds / UNATTENDED_SECONDS / (double)count, 1, 4096);
     struct grid grid = best_grid(job, items, count);
     double allowed = grid.traffic + MOST_EXTRA_TRAFFIC * seconds * runtime->cores.specs.rate.bytes;
@@ -124,7 +127,8 @@ static void count_lease(const struct lease *lease) {
 
 void cores_run(yoke_runtime *runtime, struct job *job) {
     struct lease lease = {runtime, job, job_items(job)};
-    lease.grid = choose_grid(runtime, job, lease.items, job->one_core_seconds, false);
+    lease.grid =
+        choose_grid(runtime, job, lease.items, job->one_core_seconds, (struct gpu_load){0});
     pool_for(runtime->pool, task_count(lease.grid), run_task, &lease);
     count_lease(&lease);
 }
@@ -136,7 +140,7 @@ static void finish_lease(void *arg) {
     free(lease);
 }
 
-static void start_lease(yoke_runtime *runtime, struct claim claim, bool unattended) {
+static void start_lease(yoke_runtime *runtime, struct claim claim, struct gpu_load gpus) {
     struct job *job = claim.job;
     for (int i = 0; job->keeps && i < job->operand_count; i++) {
         const struct operand *operand = &job->operands[i];
@@ -153,12 +157,12 @@ static void start_lease(yoke_runtime *runtime, struct claim claim, bool unattend
     }
     double seconds = claim.pace * job->one_core_seconds * job_work(job, claim.items);
     *lease = (struct lease){runtime, job, claim.items,
-                            choose_grid(runtime, job, claim.items, seconds, unattended)};
+                            choose_grid(runtime, job, claim.items, seconds, gpus)};
     pool_post(runtime->pool,
               (struct loop_body){run_task, finish_lease, lease, task_count(lease->grid)});
 }
 
-bool cores_claim(yoke_runtime *runtime, uint64_t epoch, bool gpus_active, bool unattended) {
+bool cores_claim(yoke_runtime *runtime, uint64_t epoch, struct gpu_load gpus) {
     if (runtime->cores_asked == epoch || pool_has_work(runtime->pool) ||
         !try_enter(&runtime->cores_asking))
         return false;
@@ -168,10 +172,10 @@ bool cores_claim(yoke_runtime *runtime, uint64_t epoch, bool gpus_active, bool u
         found = scheduler_next(&runtime->scheduler, CORES, epoch, yoke_now(), &claim);
         runtime->cores_asked = epoch;
     }
-    if (found && gpus_active)
+    if (found && gpus.active)
         pool_wake(runtime->pool, MAX_WORKERS);
     if (found)
-        start_lease(runtime, claim, unattended);
+        start_lease(runtime, claim, gpus);
     runtime->cores_asking = false;
     return found;
 }

@@ -4,10 +4,15 @@
 
 #include "runtime/job.h"
 
-/* Claims items and posts their tasks to the pool, if the scheduler has any at `epoch`.
- * `gpus_active` wakes every worker, and `unattended` keeps tasks short, for GPUs that are driven
- * only between them. */
-bool cores_claim(yoke_runtime *runtime, uint64_t epoch, bool gpus_active, bool unattended);
+/* What the GPUs need of the cores just now. */
+struct gpu_load {
+    bool active;     /* some GPU has work */
+    bool unattended; /* and no worker held back for it, so tasks must be short */
+    int feeders;     /* workers held back, in all */
+};
+
+/* Claims items and posts their tasks to the pool, if the scheduler has any at `epoch`. */
+bool cores_claim(yoke_runtime *runtime, uint64_t epoch, struct gpu_load gpus);
 
 /* Runs a whole job, which the scheduler never sees. */
 void cores_run(yoke_runtime *runtime, struct job *job);

@@ -1,6 +1,7 @@
 /* Handles: the host's side of data that stays on the GPUs. */
 #include <stdlib.h>
 
+#include "runtime/pages.h"
 #include "runtime/runtime.h"
 
 yoke_status yoke_keep(yoke_runtime *runtime, const void *array, size_t size, int64_t rows,
@@ -47,6 +48,8 @@ yoke_status bring_to_host(yoke_runtime *runtime, struct yoke_data *data, struct 
                           yoke_access access) {
     if (!data->kept)
         return YOKE_OK;
+    if (access != YOKE_WRITE) /* a GPU may have made the array's only contents */
+        pages_populate(runtime->pool, data, bytes);
     for (struct patience patience = {0};;) {
         pthread_mutex_lock(&runtime->store.lock);
         bool ready = data_ready(data, bytes, access, NULL);

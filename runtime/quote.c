@@ -16,7 +16,7 @@
 
 #define DUPLEX 1.2        /* both directions together carry this much of the faster one */
 #define STAGED_RATE 0.9   /* of the link's rate, when the cores stage the data */
-#define STAGED_LAG 60e-6  /* to fill the first piece, or to drain the last */
+#define STAGED_LAG 45e-6  /* to fill the first piece, or to drain the last */
 #define UNHIDDEN 0.2      /* of the shorter of copying and computing, which the other cannot hide */
 #define FEEDER_MARGIN 1.3 /* copies come in bursts */
 #define STEP_OVERHEAD 20e-6
@@ -63,19 +63,26 @@ static double bytes_only_along(const struct job *job, int axis) {
     return bytes;
 }
 
+static double rereading_rate(const yoke_runtime *runtime, const struct job *job, int workers) {
+    double bytes = bytes_only_along(job, AXIS_I) + bytes_only_along(job, AXIS_J);
+    bool cached = bytes <= (double)runtime->topology.core_cache * sqrt(workers);
+    return workers * REREAD_RATE * (cached ? CACHE_SPEEDUP : 1);
+}
+
 /* In a grid of tasks, each row of tasks reads one such input, and each column the other. */
-static double rereading_seconds(const struct job *job, int workers) {
+static double rereading_seconds(const yoke_runtime *runtime, const struct job *job, int workers) {
     if (workers == 1 || job->range[AXIS_I] == 1 || job->range[AXIS_J] == 1)
         return 0;
     double rows = bytes_only_along(job, AXIS_I), cols = bytes_only_along(job, AXIS_J);
     double across = rows > 0 ? clamp(sqrt(workers * cols / rows), 1, workers) : workers;
-    return (rows * across + cols * workers / across) / (workers * REREAD_RATE);
+    return (rows * across + cols * workers / across) / rereading_rate(runtime, job, workers);
 }
 
 double cores_seconds(const yoke_runtime *runtime, const struct job *job, int workers) {
     yoke_cost cost = cost_of(job);
     return arithmetic_seconds(&cost, &runtime->cores.specs.rate) / workers +
-           fmax(memory_seconds(runtime, cost.bytes, workers), rereading_seconds(job, workers));
+           fmax(memory_seconds(runtime, cost.bytes, workers),
+                rereading_seconds(runtime, job, workers));
 }
 
 /* Bytes that any share needs, and bytes in proportion to the share. */
@@ -119,8 +126,9 @@ static void quote_cores(yoke_runtime *runtime, const struct job *job, struct quo
     quote->setup = FORK_AND_JOIN;
     int workers = useful_workers(runtime, job);
     quote->seconds = cores_seconds(runtime, job, workers);
-    if (rereading_seconds(job, workers) > 0) { /* even the thinnest share reads one input whole */
-        double whole = bytes_only_along(job, 1 - job->axis) / (workers * REREAD_RATE);
+    if (rereading_seconds(runtime, job, workers) >
+        0) { /* even the thinnest share reads one input whole */
+        double whole = bytes_only_along(job, 1 - job->axis) / rereading_rate(runtime, job, workers);
         quote->setup += whole;
         quote->seconds -= whole;
     }
@@ -177,7 +185,7 @@ static void price(const yoke_runtime *runtime, const struct gpu *gpu, const stru
     double whole = fmax(link, quote->compute) + UNHIDDEN * fmin(link, quote->compute) +
                    (quote->cells.count - 1) * STEP_OVERHEAD;
     double fixed = link_seconds(quote, &traffic, 0);
-    double lag = specs->latency + (stages ? fmin(STAGED_LAG, link) : 0);
+    double lag = specs->latency + (stages ? STAGED_LAG : 0);
     quote->setup = fixed + specs->latency + (link > 0 ? 2 * lag : 0);
     quote->seconds = fmax(whole - fixed, 1e-9);
 

@@ -2,6 +2,7 @@
 #include <math.h>
 
 #include "runtime/cores.h"
+#include "runtime/pages.h"
 #include "runtime/runtime.h"
 
 /* No GPU gets data up and a result back in less than this, so shorter jobs skip the scheduler. */
@@ -25,6 +26,14 @@ static void consider_starting_cuda(yoke_runtime *runtime, const struct job *job,
 }
 
 static void schedule(yoke_runtime *runtime, struct job *job) {
+    /* Plain data needs the cores whichever device computes, so they wake while that is decided. */
+    if (!job->keeps)
+        pool_wake(runtime->pool, MAX_WORKERS);
+    for (int i = 0; i < job->operand_count; i++) {
+        const struct operand *operand = &job->operands[i];
+        if (operand->access == YOKE_WRITE && !operand->data->kept)
+            pages_populate(runtime->pool, operand->data, operand->data->bytes);
+    }
     yoke_status status = scheduler_submit(&runtime->scheduler, job, yoke_now());
     job_note(job, status);
     if (status != YOKE_OK)

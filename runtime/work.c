@@ -6,11 +6,10 @@
 
 struct attendance {
     bool worked;
-    bool active;     /* some GPU has work */
-    bool undecided;  /* some idle GPU has yet to ask for the newest work */
-    bool unattended; /* some active GPU has no worker held back for it */
-    bool reserved;   /* this seat is held back */
-    bool watching;   /* this seat must not sleep */
+    struct gpu_load load;
+    bool undecided; /* some idle GPU has yet to ask for the newest work */
+    bool reserved;  /* this seat is held back */
+    bool watching;  /* this seat must not sleep */
 };
 
 /* A job's caller serves far GPUs too, so that no job depends on a worker being awake. */
@@ -29,8 +28,9 @@ static struct attendance attend(yoke_runtime *runtime, int seat, bool is_caller)
         found.undecided |= gpu_needs_driving(gpu) && !gpu->active;
         if (gpu->active) {
             int feeders = gpu->feeders;
-            found.active = true;
-            found.unattended |= feeders == 0;
+            found.load.active = true;
+            found.load.unattended |= feeders == 0;
+            found.load.feeders += feeders;
             found.reserved |= rank >= 0 && rank < feeders;
             found.watching |= rank == 0 || found.reserved;
         }
@@ -46,9 +46,9 @@ static enum activity look(yoke_runtime *runtime, int seat, bool is_caller) {
     /* The GPUs choose before the cores, so that their feeders are held back in time. */
     uint64_t epoch = runtime->scheduler.epoch;
     struct attendance gpus = attend(runtime, seat, is_caller);
-    bool worked = !gpus.undecided && cores_claim(runtime, epoch, gpus.active, gpus.unattended);
+    bool worked = !gpus.undecided && cores_claim(runtime, epoch, gpus.load);
     if (!gpus.worked && !gpus.undecided && !gpus.reserved)
-        worked |= pool_help(runtime->pool, seat, gpus.active);
+        worked |= pool_help(runtime->pool, seat, gpus.load.active);
     return worked || gpus.worked ? WORKED : gpus.watching ? WATCHING : IDLE;
 }
 

@@ -8,8 +8,9 @@ enum { ADAPTIVE, CPU_ONLY, GPU_ONLY, POLICIES };
 static const char *const policies[POLICIES] = {"adaptive", "cpu-only", "gpu-only"};
 
 /* A first call happens once, and one timing is too noisy to judge by. So the whole list is run in
- * several passes, each on fresh runtimes that know nothing, with the policies in each order. */
-enum { PASSES = 6 };
+ * several passes, each on fresh runtimes that know nothing, with the policies in each order. Later
+ * calls are medians already, and need only one pass in each order. */
+enum { ORDERS = 6, PASSES = 4 * ORDERS };
 #define SECONDS_EACH 0.008
 
 /* The promise: within this fraction, or this many seconds, of the better single device. */
@@ -28,13 +29,16 @@ struct study {
 static yoke_status time_policies(void *context, struct problem *problem) {
     struct study *study = context;
     for (int turn = 0; turn < POLICIES; turn++) {
-        int policy = (study->pass + (study->pass < POLICIES ? turn : 2 * turn)) % POLICIES;
+        int policy = (study->pass + (study->pass % ORDERS < POLICIES ? turn : 2 * turn)) % POLICIES;
         struct timing timing;
-        YOKE_TRY(measure_yoke(study->runtimes[policy], problem, SECONDS_EACH, &timing));
+        YOKE_TRY(measure_yoke(study->runtimes[policy], problem,
+                              study->pass < ORDERS ? SECONDS_EACH : 0, &timing));
         study->seconds[study->index][FIRST][policy][study->pass] = timing.first;
         study->seconds[study->index][LATER][policy][study->pass] = timing.median;
     }
-    study->share[study->index++] = gpu_share(study->runtimes[ADAPTIVE]);
+    if (study->pass < ORDERS)
+        study->share[study->index] += gpu_share(study->runtimes[ADAPTIVE]) / ORDERS;
+    study->index++;
     return YOKE_OK;
 }
 
@@ -59,10 +63,11 @@ struct verdict {
     const char *worst_case;
 };
 
-static void judge(double times[POLICIES][PASSES], const char *name, struct verdict *verdict) {
+static void judge(double times[POLICIES][PASSES], int passes, const char *name,
+                  struct verdict *verdict) {
     double medians[POLICIES];
     for (int policy = 0; policy < POLICIES; policy++) {
-        medians[policy] = median_of(times[policy], PASSES);
+        medians[policy] = median_of(times[policy], passes);
         printf(" %9.3f", 1e3 * medians[policy]);
     }
     double best = fmin(medians[CPU_ONLY], medians[GPU_ONLY]), ratio = medians[ADAPTIVE] / best;
@@ -90,7 +95,8 @@ yoke_status study_balance(yoke_runtime *runtime, const struct cases *cases) {
     for (int i = 0; i < cases->count; i++) {
         printf("%-28s", cases->names[i]);
         for (int when = FIRST; when <= LATER; when++)
-            judge(study.seconds[i][when], cases->names[i], &verdicts[when]);
+            judge(study.seconds[i][when], when == FIRST ? PASSES : ORDERS, cases->names[i],
+                  &verdicts[when]);
         printf(" %3.0f%%\n", 100 * study.share[i]);
     }
     for (int when = FIRST; when <= LATER; when++)

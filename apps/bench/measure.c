@@ -29,7 +29,7 @@ yoke_status measure(contestant run, struct problem *problem, double seconds,
     double samples[MOST_SAMPLES], spent = 0;
     int count = 0, batch = 1;
     YOKE_TRY(time_batch(run, problem, 1, &timing->first));
-    for (double last = timing->first; count < MOST_SAMPLES; count++) {
+    for (double last = timing->first; seconds > 0 && count < MOST_SAMPLES; count++) {
         if (spent + last > seconds && (count >= 3 || spent + last > seconds + 1))
             break;
         YOKE_TRY(time_batch(run, problem, batch, &samples[count]));

@@ -11,7 +11,8 @@ struct timing {
         median; /* seconds; the first run is not in the median, unless it is the only one */
 };
 
-/* Repeats for about `seconds`: at least three times if that takes under a second more. */
+/* Repeats for about `seconds`: at least three times if that takes under a second more. With
+ * `seconds` 0, there is only the first run. */
 yoke_status measure(contestant run, struct problem *problem, double seconds, struct timing *timing);
 
 /* Attaches the problem to a runtime, and measures Yoke. */

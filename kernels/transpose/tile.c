@@ -55,10 +55,10 @@ AVX INLINE void by_register(char *to, int64_t to_pitch, const char *from, int64_
                          size == 4 ? v[i] : _mm256_xor_ps(v[i], signs));
 }
 
-/* Reads a few columns at a time from top to bottom, and fetches the next few as it goes: the
+/* Reads a few columns at a time from top to bottom, and can fetch the next few as it goes: the
  * hardware's prefetcher would start afresh on each. `rows` and `cols` are whole registers. */
 AVX INLINE void by_bands(struct columns to, struct columns from, int64_t rows, int64_t cols,
-                         int64_t size, bool conjugate) {
+                         int64_t size, bool conjugate, bool fetch) {
     long long top = conjugate ? INT64_MIN : 0, other = size == 8 ? top : 0;
     __m256 signs = _mm256_castsi256_ps(_mm256_set_epi64x(top, other, top, other));
     int64_t band = 32 / size;
@@ -66,7 +66,7 @@ AVX INLINE void by_bands(struct columns to, struct columns from, int64_t rows, i
         const char *source = from.data + col * from.pitch;
         const char *ahead = col + 8 + band <= cols ? source + 8 * from.pitch : source;
         for (int64_t offset = 0; offset < rows * size; offset += 16) {
-            for (int64_t i = 0; offset % LINE == 0 && i < band; i++)
+            for (int64_t i = 0; fetch && offset % LINE == 0 && i < band; i++)
                 __builtin_prefetch(ahead + i * from.pitch + offset, 0, 2);
             by_register(to.data + offset / size * to.pitch + col * size, to.pitch, source + offset,
                         from.pitch, size, signs);
@@ -75,13 +75,13 @@ AVX INLINE void by_bands(struct columns to, struct columns from, int64_t rows, i
 }
 
 AVX static void by_vectors(struct columns to, struct columns from, int64_t rows, int64_t cols,
-                           int64_t size, bool conjugate) {
+                           int64_t size, bool conjugate, bool fetch) {
     if (size == 4)
-        by_bands(to, from, rows, cols, 4, false);
+        by_bands(to, from, rows, cols, 4, false, fetch);
     else if (size == 8)
-        by_bands(to, from, rows, cols, 8, conjugate);
+        by_bands(to, from, rows, cols, 8, conjugate, fetch);
     else
-        by_bands(to, from, rows, cols, 16, conjugate);
+        by_bands(to, from, rows, cols, 16, conjugate, fetch);
 }
 #endif
 
@@ -103,7 +103,7 @@ void tile_transpose(const struct transposition *transposition, struct columns to
     if (__builtin_cpu_supports("avx")) {
         done_rows = rows - rows % (16 / size);
         done_cols = cols - cols % (32 / size);
-        by_vectors(to, from, done_rows, done_cols, size, conjugate);
+        by_vectors(to, from, done_rows, done_cols, size, conjugate, transposition->large);
     }
 #endif
     if (done_rows < rows)

@@ -8,6 +8,9 @@
 #include "kernels/transpose/tile.h"
 
 enum { LINE = 64, SMALL_TILE = 64 };
+/* Few rows at a time leave few target columns in the cache, which a power of two maps to few sets.
+ */
+enum { SMALL_ROWS = 16 };
 /* A large tile of floats, which fills a quarter of a 2 MiB cache. Wider types get as many bytes. */
 enum { READ_RUN = 512, WRITE_RUN = 256 };
 
@@ -22,7 +25,8 @@ static int64_t least(int64_t a, int64_t b) {
 static struct shape tile_shape(const struct transposition *transposition) {
     int64_t size = (int64_t)yoke_type_size(transposition->type);
     if (!transposition->large)
-        return (struct shape){SMALL_TILE, SMALL_TILE};
+        return transposition->in_place ? (struct shape){SMALL_TILE, SMALL_TILE}
+                                       : (struct shape){SMALL_ROWS, SMALL_TILE};
     struct shape tile = {READ_RUN / (size > 4 ? 2 : 1), WRITE_RUN / (size > 8 ? 2 : 1)};
     return transposition->in_place ? (struct shape){tile.cols, tile.cols} : tile;
 }
@@ -49,6 +53,11 @@ static struct columns corner(const struct transposition *transposition, yoke_par
                             part.stride * size};
 }
 
+/* By how much to shorten the first tile, so that the others' written runs are whole cache lines. */
+static int64_t skew_of(const struct transposition *transposition, yoke_part target) {
+    return (int64_t)((uintptr_t)target.data % LINE / yoke_type_size(transposition->type));
+}
+
 static void write_back(const struct transposition *transposition, struct columns to,
                        struct columns from, int64_t rows, int64_t cols) {
     size_t bytes = (size_t)rows * yoke_type_size(transposition->type);
@@ -61,11 +70,8 @@ static void write_back(const struct transposition *transposition, struct columns
 yoke_status transpose_cpu(const yoke_task *task) {
     const struct transposition *transposition = task->arg;
     int64_t m = task->end[0] - task->begin[0], n = task->end[1] - task->begin[1];
-    int64_t size = (int64_t)yoke_type_size(transposition->type);
     struct shape tile = tile_shape(transposition);
-    /* A short first tile puts the others' written runs on cache lines' boundaries. */
-    int64_t skew =
-        transposition->large ? (int64_t)((uintptr_t)task->part[1].data % LINE) / size : 0;
+    int64_t skew = skew_of(transposition, task->part[1]);
     for (int64_t col = 0, cols; col < n; col += cols) {
         cols = least(n - col, tile.cols - (col ? 0 : skew));
         for (int64_t row = 0; row < m; row += tile.rows) {
@@ -91,10 +97,22 @@ struct square {
     _Atomic int64_t next; /* pair of tiles, counted row by row through the lower triangle */
 };
 
-static void swap_tiles(const yoke_task *task, char *buffers, int64_t row, int64_t col) {
+struct span {
+    int64_t start, length;
+};
+
+static struct span nth_tile(const yoke_task *task, int64_t index) {
     const struct transposition *transposition = task->arg;
-    int64_t n = transposition->in_place, side = least(n, tile_shape(transposition).rows);
-    int64_t rows = least(n - row, side), cols = least(n - col, side);
+    int64_t side = tile_shape(transposition).rows;
+    int64_t end = (index + 1) * side - skew_of(transposition, task->part[0]),
+            start = index ? end - side : 0;
+    return (struct span){start, least(end, transposition->in_place) - start};
+}
+
+static void swap_tiles(const yoke_task *task, char *buffers, struct span down, struct span across) {
+    const struct transposition *transposition = task->arg;
+    int64_t side = least(transposition->in_place, tile_shape(transposition).rows);
+    int64_t row = down.start, rows = down.length, col = across.start, cols = across.length;
     int64_t pitch = buffer_pitch(transposition, side);
     struct columns lower = corner(transposition, task->part[0], row, col),
                    turned_lower = {buffers, pitch};
@@ -111,14 +129,15 @@ static void swap_tiles(const yoke_task *task, char *buffers, int64_t row, int64_
 static void swap_pairs(void *arg, int64_t thread) {
     struct square *square = arg;
     const struct transposition *transposition = square->task->arg;
-    int64_t n = transposition->in_place, side = tile_shape(transposition).rows;
+    int64_t n = transposition->in_place;
     char *buffers = aligned((char *)square->task->scratch +
                             (size_t)thread * transpose_buffer_bytes(transposition, n, n));
     for (;;) {
         int64_t pair = square->next++, row = (int64_t)((sqrt(8 * (double)pair + 1) - 1) / 2);
-        if (row * side >= n)
+        struct span down = nth_tile(square->task, row);
+        if (down.length <= 0)
             return;
-        swap_tiles(square->task, buffers, row * side, (pair - row * (row + 1) / 2) * side);
+        swap_tiles(square->task, buffers, down, nth_tile(square->task, pair - row * (row + 1) / 2));
     }
 }
 
