@@ -1,5 +1,6 @@
 /* An NVIDIA GPU as a backend: a queue is a stream, and a mark is an event. */
 #include <algorithm>
+#include <atomic>
 #include <cstdio>
 #include <new>
 
@@ -18,6 +19,7 @@ struct Queue {
 };
 
 struct Gpu {
+    int index;
     Context context;
     Queue queues[QUEUES];
     cudaMemPool_t pool;   /* cudaFree would wait for every kernel; a pool never does */
@@ -219,6 +221,11 @@ bool warm_up(void *unit, int stage) {
     const size_t bytes = 3 * sizeof(float) * WARM_UP_SIDE * WARM_UP_SIDE;
     void *memory;
     ENTER(unit);
+    /* Kernels stay loaded in a primary context, so a later runtime finds them there. */
+    static std::atomic<uint64_t> warmed;
+    uint64_t bit = gpu->context.green ? 0 : uint64_t{1} << gpu->index % 64;
+    if (warmed & bit)
+        return false;
     if (!gpu->warming && cublasCreate(&gpu->warming) != CUBLAS_STATUS_SUCCESS)
         return false;
     if (allocate(gpu, bytes, &memory) != YOKE_OK)
@@ -227,6 +234,7 @@ bool warm_up(void *unit, int stage) {
     cudaMemsetAsync(memory, 0, bytes, gpu->account);
     bool more = load_cublas_kernels(gpu->warming, static_cast<float *>(memory), stage);
     release(gpu, memory);
+    warmed |= more ? 0 : bit;
     return more;
 }
 
@@ -266,6 +274,7 @@ yoke_status open(const struct unit_options *options, void **unit, struct specs *
     Gpu *gpu = new (std::nothrow) Gpu();
     if (!gpu)
         return yoke_fail(YOKE_NO_MEMORY, "out of memory");
+    gpu->index = options->index;
     *specs = {};
     yoke_status status = start(gpu, options, specs);
     if (status == YOKE_OK)
