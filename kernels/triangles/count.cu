@@ -19,6 +19,9 @@ constexpr float LEAST_LOOK_UPS = 48;
 /* A warp's table was best for lists of 210 on kron:22, and 30% behind for 400 on kron:24. */
 constexpr float LONGEST_FOR_WARP = 256;
 
+/* A smaller table leaves more of the SM's memory to its cache, which gains 7% on uniform:22. */
+constexpr float SHORT_LIST = 32;
+
 /* Counts the triangles of one pivot's prefixes from `begin` to `end`. Returns this thread's.
  * A list that is too long for the set goes into it piece by piece. */
 template <class Team, class Set, class Tally>
@@ -51,7 +54,7 @@ __device__ uint32_t count_pivot(const tri_view &view, uint32_t pivot, uint32_t b
 
 template <class Set, class Team, class Tally>
 __global__ void __maxnreg__(MOST_REGISTERS) count_with_sets(tri_view view, uint32_t *claimed) {
-    __shared__ alignas(uint4) uint32_t words[Team::PER_BLOCK][Set::WORDS];
+    alignas(uint4) __shared__ uint32_t words[Team::PER_BLOCK][Set::WORDS];
     __shared__ uint32_t claims[Team::PER_BLOCK];
     uint32_t team = Team::PER_BLOCK > 1 ? threadIdx.y : 0;
     Tally tally(view);
@@ -120,7 +123,8 @@ void launch_sets(const yoke_task *task, const tri_view &view, uint32_t *claimed)
 enum Kernel { BITMAP, FOLDED_BITMAP, BLOCK_HASH, WARP_HASH, SEARCH, KERNELS };
 
 /* Of the shapes tried on kron:20 to kron:24 and uniform:22, these were best or within 5% of it. */
-template <class Tally> void launch(const yoke_task *task, int kernel, const tri_view &view) {
+template <class Tally>
+void launch(const yoke_task *task, int kernel, const tri_view &view, float list) {
     uint32_t *claimed = static_cast<uint32_t *>(task->scratch) + kernel;
     static_assert(SEARCH * sizeof *claimed <= TRI_COUNT_GPU_SCRATCH);
     switch (kernel) {
@@ -131,12 +135,22 @@ template <class Tally> void launch(const yoke_task *task, int kernel, const tri_
     case BLOCK_HASH:
         return launch_sets<HashTable<4096>, Team<4>, Tally>(task, view, claimed);
     case WARP_HASH:
-        return launch_sets<HashTable<1024>, Team<1>, Tally>(task, view, claimed);
+        return list < SHORT_LIST
+                   ? launch_sets<HashTable<512>, Team<1>, Tally>(task, view, claimed)
+                   : launch_sets<HashTable<1024>, Team<1>, Tally>(task, view, claimed);
     default:
         uint32_t blocks =
             std::min(resident_blocks(task, THREADS), (view.end - view.begin) / THREADS + 1);
         count_by_search<Tally><<<blocks, THREADS, 0, stream_of(task)>>>(view);
     }
+}
+
+float pivots_in(const tri_slice &first, const tri_slice &last) {
+    return static_cast<float>(last.last_pivot - first.first_pivot + 1);
+}
+
+float mean_list(const tri_slice &first, const tri_slice &last) {
+    return static_cast<float>(last.end_entry - first.first_entry) / pivots_in(first, last);
 }
 
 Kernel kernel_for(const tri_window &window, uint32_t index) {
@@ -152,13 +166,12 @@ Kernel kernel_for(const tri_window &window, uint32_t index) {
     case YOKE_SEARCH:
         return SEARCH;
     default:
-        float pivots = slice.last_pivot - slice.first_pivot + 1;
         if (narrow)
             return BITMAP;
-        if (slice.mean_length * window.block->slice_size < LEAST_LOOK_UPS * pivots)
+        float look_ups = slice.mean_length * static_cast<float>(window.block->slice_size);
+        if (look_ups < LEAST_LOOK_UPS * pivots_in(slice, slice))
             return SEARCH;
-        return slice.end_entry - slice.first_entry > LONGEST_FOR_WARP * pivots ? BLOCK_HASH
-                                                                               : WARP_HASH;
+        return mean_list(slice, slice) > LONGEST_FOR_WARP ? BLOCK_HASH : WARP_HASH;
     }
 }
 
@@ -175,8 +188,10 @@ GPU_FUNCTION(yoke_triangles_count) {
     for (int kernel = 0; kernel < KERNELS; begin += slices[kernel++]) {
         if (slices[kernel] == 0)
             continue;
-        tri_view view = tri_view_slices(task, begin, begin + slices[kernel]);
-        (view.tallies ? launch<Tallies> : launch<NoTallies>)(task, kernel, view);
+        uint32_t end = begin + slices[kernel];
+        tri_view view = tri_view_slices(task, begin, end);
+        float list = mean_list(window.slices[begin], window.slices[end - 1]);
+        (view.tallies ? launch<Tallies> : launch<NoTallies>)(task, kernel, view, list);
         YOKE_TRY_CUDA(cudaGetLastError());
     }
     return YOKE_OK;

@@ -69,6 +69,11 @@ TRI_SHARED uint32_t tri_next_above(const uint32_t *sorted, uint32_t low, uint32_
     return tri_first_above(sorted, low, high, value);
 }
 
+/* Rounds the end of some entries up to a whole vector. */
+TRI_SHARED size_t tri_padded(size_t entries) {
+    return (entries / TRI_VECTOR + 1) * TRI_VECTOR;
+}
+
 /* How many bits the numbers below `count` need; at least 1. */
 TRI_SHARED int tri_bits_below(uint64_t count) {
     int bits = 1;

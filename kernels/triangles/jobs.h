@@ -25,11 +25,6 @@ static inline yoke_operand tri_whole(const tri_array *array, yoke_access access)
     return tri_range(array, access, 0, array->count);
 }
 
-/* Rounds the end of some entries up to a whole vector. */
-static inline size_t tri_padded(size_t entries) {
-    return (entries / TRI_VECTOR + 1) * TRI_VECTOR;
-}
-
 typedef struct tri_run {
     yoke_runtime *runtime;
     yoke_triangle_options options;

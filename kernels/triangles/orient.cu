@@ -2,7 +2,9 @@
  * step each edge becomes a key of two ranks, and sorting the keys yields all the lists at once. */
 #include <cub/device/device_radix_sort.cuh>
 #include <cub/device/device_select.cuh>
+#include <cub/thread/thread_load.cuh>
 #include <cub/thread/thread_search.cuh>
+#include <cub/thread/thread_store.cuh>
 
 #include "kernels/triangles/launch.cuh"
 
@@ -20,7 +22,7 @@ struct Receive {
 
     /* Atomic additions to one address take turns, so a hub stops counting once it is known. */
     __device__ void count(uint32_t id) const {
-        if (__ldcg(&degrees[id]) < TRI_LONGEST_LIST)
+        if (cub::ThreadLoad<cub::LOAD_CG>(&degrees[id]) < TRI_LONGEST_LIST)
             atomicAdd(&degrees[id], 1);
     }
 
@@ -82,9 +84,11 @@ yoke_status build_lists(const yoke_task *task, tri_input input, uint64_t *keys, 
     uint32_t *distinct = scratch.take<uint32_t>(1);
     KeyLayout layout{tri_bits_below(input.vertices)};
 
+    /* The keys are streamed, to leave the cache to the ranks. */
     YOKE_TRY_CUDA(for_each(task, input.edges, [=] __device__(uint32_t edge) {
-        uint64_t ids = __ldcs(&keys[edge]); /* streamed, to leave the cache to the ranks */
-        __stcs(&keys[edge], layout.edge(ranks[ids >> 32], ranks[static_cast<uint32_t>(ids)]));
+        uint64_t ids = cub::ThreadLoad<cub::LOAD_CS>(&keys[edge]);
+        cub::ThreadStore<cub::STORE_CS>(
+            &keys[edge], layout.edge(ranks[ids >> 32], ranks[static_cast<uint32_t>(ids)]));
     }));
     YOKE_TRY_CUDA(cub::DeviceRadixSort::SortKeys(scratch.rest, scratch.bytes, sorted, input.edges,
                                                  0, 2 * layout.bits, stream_of(task)));

@@ -71,7 +71,7 @@ template <uint32_t SLOTS> struct HashTable {
     int shift;
 
     template <class Team> __device__ void clear(tri_list list, uint32_t) {
-        shift = max(__clz(list.length) - SPARSITY_BITS, __clz(SLOTS - 1));
+        shift = max(__clz(static_cast<int>(list.length)) - SPARSITY_BITS, __clz(SLOTS - 1));
         Team::fill(words, (~0U >> shift) + 1, EMPTY);
     }
     __device__ uint32_t after(uint32_t slot) const {

@@ -3,6 +3,8 @@
 #ifndef TRIANGLES_SWEEP_CUH
 #define TRIANGLES_SWEEP_CUH
 
+#include <cuda/std/bit>
+
 #include "kernels/triangles/sets.cuh"
 
 /* Counts triangles at their three corners. The earliest corner is mostly a hub, on which atomic
@@ -73,7 +75,7 @@ __device__ uint32_t look_up(Vector<Entry> vector, uint32_t wanted, const Set &se
     for (uint32_t at = 0; at < SIZE; at++)
         if (hits >> at & 1)
             tally.add_one(static_cast<Entry>(vector[at]));
-    return __popc(hits);
+    return cuda::std::popcount(hits);
 }
 
 /* A warp sweeps up to 32 prefixes, which its first lanes hold. Their lengths differ widely, so it
@@ -95,15 +97,16 @@ __device__ uint32_t sweep(const tri_view &view, bool holds, tri_prefix prefix, c
     uint32_t jump = start / SIZE - head;                           /* from a place to its vector */
     uint32_t limits = (head * SIZE + reach) * SIZE + start % SIZE; /* its end, above its start */
 
-    uint32_t found = 0, begun = 0;
+    uint32_t found = 0;
+    int begun = 0;
     for (uint32_t round = 0; round < all; round += WARP) {
         uint32_t my_head = __funnelshift_lc(0, holds, head - round); /* a bit, if in this round */
         uint32_t heads = cg::reduce(warp, my_head, cg::bit_or<uint32_t>());
-        uint32_t holder = begun + __popc(heads << (WARP - 1 - lane)) - 1;
-        begun += __popc(heads);
+        int holder = begun + cuda::std::popcount(heads << (WARP - 1 - lane)) - 1;
+        begun += cuda::std::popcount(heads);
 
         uint32_t place = round + lane, its_limits = warp.shfl(limits, holder);
-        int beyond = (place + 1) * SIZE - its_limits / SIZE;
+        int beyond = static_cast<int>((place + 1) * SIZE - its_limits / SIZE);
         uint32_t wanted = __funnelshift_rc((1U << SIZE) - 1, 0, max(beyond, 0));
         if (heads >> lane & 1)
             wanted &= ~0U << its_limits % SIZE;
