@@ -9,62 +9,13 @@
 #include <stdlib.h>
 
 #include "apps/common/check.h"
+#include "apps/common/wide.h"
 #include "apps/io/failure.h"
 #include "apps/io/memory.h"
 #include "apps/io/mix.h"
 #include "apps/io/parallel.h"
 
-enum { SUSPECT_ROWS = 4, BAND_ROWS = 128 };
-
-struct wide {
-    long double re, im;
-    long double size; /* the sum of the magnitudes of the terms that made it */
-};
-
-static struct wide widen(struct element value) {
-    return (struct wide){value.re, value.im, (long double)fabs(value.re) + fabs(value.im)};
-}
-
-struct application {
-    struct matrix matrix;
-    const struct wide *x;
-    struct wide *y;
-};
-
-/* Adds columns `begin` to `end` of one row, times x, to its y. */
-static void add_terms(const struct application *job, int64_t row, int64_t begin, int64_t end) {
-    const struct matrix matrix = job->matrix;
-    bool is_complex = yoke_type_is_complex(matrix.type);
-    struct wide sum = job->y[row];
-    for (int64_t col = begin; col < end; col++) {
-        struct wide entry = widen(matrix_at(&matrix, row, col));
-        const struct wide *x = &job->x[col];
-        sum.re += entry.re * x->re;
-        sum.size += entry.size * x->size;
-        if (is_complex) {
-            sum.re -= entry.im * x->im;
-            sum.im += entry.re * x->im + entry.im * x->re;
-        }
-    }
-    job->y[row] = sum;
-}
-
-/* Across a column-major matrix, a few columns at a time, so that its cache lines are used whole. */
-static void apply_band(void *arg, int64_t begin, int64_t end) {
-    const struct application *job = arg;
-    int64_t cols = job->matrix.cols, step = job->matrix.layout == YOKE_ROW_MAJOR ? cols : 8;
-    for (int64_t row = begin; row < end; row++)
-        job->y[row] = (struct wide){0};
-    for (int64_t col = 0; col < cols; col += step)
-        for (int64_t row = begin; row < end; row++)
-            add_terms(job, row, col, lesser(col + step, cols));
-}
-
-/* y = M x */
-static void apply(yoke_runtime *runtime, struct matrix matrix, const struct wide *x,
-                  struct wide *y) {
-    for_spans(runtime, matrix.rows, BAND_ROWS, apply_band, &(struct application){matrix, x, y});
-}
+enum { SUSPECT_ROWS = 4 };
 
 /* A sum of k terms errs by at most k roundings of their magnitudes. That is too lax for a large k,
  * where the errors add up like a random walk (Higham and Mary, 2019), unless the terms are all
@@ -91,7 +42,7 @@ struct product {
 static yoke_status judge_row(const struct product *job, int64_t row) {
     for (int64_t col = 0; col < job->a.cols; col++)
         job->k[col] = widen(matrix_at(&job->a, row, col));
-    apply(job->runtime, matrix_flipped(&job->b), job->k, job->n);
+    wide_apply(job->runtime, matrix_flipped(&job->b), job->k, job->n);
     for (int64_t col = 0; col < job->c.cols; col++) {
         const struct wide *exact = &job->n[col];
         struct element found = matrix_at(&job->c, row, col);
@@ -113,16 +64,16 @@ static yoke_status judge_row(const struct product *job, int64_t row) {
 static void screen_rows(const struct product *job) {
     for (int64_t index = 0; index < job->b.rows; index++)
         job->k[index] = (struct wide){.size = 1};
-    apply(job->runtime, matrix_flipped(&job->b), job->k, job->n);
+    wide_apply(job->runtime, matrix_flipped(&job->b), job->k, job->n);
     for (int64_t col = 0; col < job->b.cols; col++) {
         uint64_t bits = mix_draw(0, (uint64_t)col);
         long double size = 1 + (long double)bits * 0x1p-64L;
         size /= job->n[col].size > 0 ? job->n[col].size : 1;
         job->n[col] = (struct wide){bits & 1 ? size : -size, 0, size};
     }
-    apply(job->runtime, job->b, job->n, job->k);
-    apply(job->runtime, job->a, job->k, job->m);
-    apply(job->runtime, job->c, job->n, job->other_m);
+    wide_apply(job->runtime, job->b, job->n, job->k);
+    wide_apply(job->runtime, job->a, job->k, job->m);
+    wide_apply(job->runtime, job->c, job->n, job->other_m);
     for (int64_t row = 0; row < job->c.rows; row++) {
         struct wide *expected = &job->m[row], *found = &job->other_m[row];
         long double error = hypotl(found->re - expected->re, found->im - expected->im);
