@@ -64,10 +64,11 @@ AVX INLINE void by_bands(struct columns to, struct columns from, int64_t rows, i
     int64_t band = 32 / size;
     for (int64_t col = 0; col < cols; col += band) {
         const char *source = from.data + col * from.pitch;
-        const char *ahead = col + 8 + band <= cols ? source + 8 * from.pitch : source;
+        uintptr_t ahead = (uintptr_t)source + 8 * (uintptr_t)from.pitch; /* perhaps past the end */
         for (int64_t offset = 0; offset < rows * size; offset += 16) {
             for (int64_t i = 0; fetch && offset % LINE == 0 && i < band; i++)
-                __builtin_prefetch(ahead + i * from.pitch + offset, 0, 2);
+                // NOLINTNEXTLINE(performance-no-int-to-ptr)
+                __builtin_prefetch((void *)(ahead + (uintptr_t)(i * from.pitch + offset)), 0, 2);
             by_register(to.data + offset / size * to.pitch + col * size, to.pitch, source + offset,
                         from.pitch, size, signs);
         }

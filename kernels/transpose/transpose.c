@@ -48,7 +48,7 @@ yoke_status yoke_transpose(yoke_runtime *runtime, yoke_type type, yoke_layout la
                      {b, YOKE_WRITE, size, {YOKE_J, YOKE_I}, .stride = ldb}},
         .cost.bytes = 2 * bytes,
     };
-    if (a == b && runtime) {
+    if (a == b) {
         int workers = yoke_workers(runtime);
         transposition.in_place = n;
         transposition.threads =

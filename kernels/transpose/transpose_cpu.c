@@ -7,7 +7,7 @@
 
 #include "kernels/transpose/tile.h"
 
-enum { LINE = 64, SMALL_TILE = 64 };
+enum { LINE = 64, SMALL_TILE = 64, BAND = 8 };
 /* Few rows at a time leave few target columns in the cache, which a power of two maps to few sets.
  */
 enum { SMALL_ROWS = 16 };
@@ -119,11 +119,18 @@ static void swap_tiles(const yoke_task *task, char *buffers, struct span down, s
     struct columns upper = corner(transposition, task->part[0], col, row);
     struct columns turned_upper = {buffers + side * pitch, pitch};
     tile_transpose(transposition, turned_lower, lower, rows, cols);
-    if (row != col)
-        tile_transpose(transposition, turned_upper, upper, cols, rows);
-    write_back(transposition, upper, turned_lower, cols, rows);
-    if (row != col)
-        write_back(transposition, lower, turned_upper, rows, cols);
+    /* Each band of the upper tile is replaced just after it is read, while it is in the cache. */
+    for (int64_t band = 0; row != col && band < rows; band += BAND) {
+        int64_t count = least(rows - band, BAND),
+                size = (int64_t)yoke_type_size(transposition->type);
+        struct columns from = {upper.data + band * upper.pitch, upper.pitch};
+        tile_transpose(transposition, (struct columns){turned_upper.data + band * size, pitch},
+                       from, cols, count);
+        for (int64_t i = 0; i < count; i++)
+            memcpy(from.data + i * from.pitch, turned_lower.data + (band + i) * pitch,
+                   (size_t)(cols * size));
+    }
+    write_back(transposition, lower, row != col ? turned_upper : turned_lower, rows, cols);
 }
 
 static void swap_pairs(void *arg, int64_t thread) {
