@@ -47,6 +47,8 @@ YOKE_API yoke_status yoke_fail(yoke_status status, const char *format, ...)
 
 /* ---- The runtime ----------------------------------------------------------------------------- */
 
+/* Wherever a function takes a runtime, NULL means the program's shared one, which is opened at its
+ * first use with the environment's settings. */
 typedef struct yoke_runtime yoke_runtime;
 
 typedef struct yoke_setting {
@@ -110,6 +112,7 @@ YOKE_API const char *yoke_why_no_cuda(yoke_runtime *runtime);
 /* ---- Jobs ------------------------------------------------------------------------------------ */
 
 #define YOKE_MAX_OPERANDS 8
+#define YOKE_MAX_ARG 128
 
 /* A job's items form a line along I, or a grid along I and J. Yoke cuts them into tasks. K is the
  * axis of steps: on a GPU, a task may be run as several calls that cover K in order, while its
@@ -136,6 +139,9 @@ typedef struct yoke_operand {
     int64_t extent[2];    /* rows and columns, where they follow no axis */
     int64_t stride;       /* 0: columns are adjacent, and extent[1] = 0 means one column */
     void (*combine)(void *into, const void *from, int64_t count);
+    /* For a stencil: a task also reads this many rows and columns on each side of its part, at
+     * negative indices and past its end. The array must have them around `data` too. */
+    int halo[2];
 } yoke_operand;
 
 /* What a task touches of one operand, in the memory of the device that runs it. */
@@ -186,14 +192,13 @@ typedef struct yoke_job {
     yoke_kernel gpu;
     const char *gpu_symbol; /* instead of `gpu`: a function's name in Yoke's CUDA module */
     void *arg;
+    size_t arg_size; /* if set, yoke_submit copies this many bytes of *arg; YOKE_MAX_ARG at most */
 
     /* Items along I and J, and the length of K. J and K may be left 0 if no operand follows them.
      */
     int64_t range[3];
     int64_t grain[3];      /* cuts fall on multiples of these; 0 means 1 */
     const double *weights; /* for uneven items on a line: range[0] + 1 running totals, from 0 */
-
-    yoke_operand operands[YOKE_MAX_OPERANDS]; /* up to the first whose access is 0 */
 
     /* Bytes of task->scratch. The CPU function's is zeroed when first handed out, and passes from
      * task to task as they leave it. The GPU function's is device memory with any contents, and
@@ -203,6 +208,9 @@ typedef struct yoke_job {
     yoke_cost cost;
     yoke_cost gpu_cost; /* if the GPU function's differs */
     bool fans_out;      /* one item, whose CPU function spreads over the cores with yoke_for */
+    int priority;       /* devices are offered jobs of higher priority first */
+
+    yoke_operand operands[YOKE_MAX_OPERANDS]; /* up to the first whose access is 0 */
 } yoke_job;
 
 /* Runs a job to its end. The calling thread works too. After a failure other than YOKE_INVALID
@@ -221,6 +229,26 @@ YOKE_API void yoke_copy(void *to, size_t to_pitch, const void *from, size_t from
 
 /* How many workers the cores have. */
 YOKE_API int yoke_workers(yoke_runtime *runtime);
+
+/* ---- Task graphs ----------------------------------------------------------------------------- */
+
+/* A flow is a sequence of jobs that run in the background. Each waits for the earlier jobs of its
+ * flow that touch any of the same bytes, unless both only read them. So the result is that of
+ * running them one by one. Other flows, and yoke_run, are not ordered with them. */
+typedef struct yoke_flow yoke_flow;
+
+YOKE_API yoke_status yoke_flow_open(yoke_runtime *runtime, yoke_flow **flow);
+
+/* Copies the description and returns, unless thousands of jobs are pending. What the description
+ * points to must last until the job has run. Once a job has failed, those that depend on it are
+ * cancelled, and new ones are refused with its error, until yoke_wait has reported that. */
+YOKE_API yoke_status yoke_submit(yoke_flow *flow, const yoke_job *job);
+
+/* Works until the jobs submitted so far have ended, and returns the first failure among them. */
+YOKE_API yoke_status yoke_wait(yoke_flow *flow);
+
+/* Waits, and frees the flow, which no other thread may be using. NULL is allowed. */
+YOKE_API yoke_status yoke_flow_close(yoke_flow *flow);
 
 /* ---- Data that stays on the GPUs ------------------------------------------------------------- */
 

@@ -18,6 +18,7 @@ typedef enum yoke_type { YOKE_S, YOKE_D, YOKE_C, YOKE_Z } yoke_type;
 /* The values are those of CBLAS. */
 typedef enum yoke_layout { YOKE_ROW_MAJOR = 101, YOKE_COL_MAJOR = 102 } yoke_layout;
 typedef enum yoke_op { YOKE_NO_TRANS = 111, YOKE_TRANS = 112, YOKE_CONJ_TRANS = 113 } yoke_op;
+typedef enum yoke_triangle { YOKE_UPPER = 121, YOKE_LOWER = 122 } yoke_triangle;
 
 static inline bool yoke_type_is_complex(yoke_type type) {
     return type == YOKE_C || type == YOKE_Z;
@@ -50,6 +51,14 @@ YOKE_API yoke_status yoke_matvec(yoke_runtime *runtime, yoke_type type, yoke_lay
 YOKE_API yoke_status yoke_transpose(yoke_runtime *runtime, yoke_type type, yoke_layout layout,
                                     yoke_op op, int64_t m, int64_t n, const void *a, int64_t lda,
                                     void *b, int64_t ldb);
+
+/* Overwrites one triangle of a Hermitian positive definite matrix with its factor: A = L L^H, or
+ * U^H U. The other triangle is left as it is. A matrix that is not positive definite is
+ * YOKE_INVALID, and is left partly factored. `pivot`, if not NULL, receives the first pivot that
+ * was not a positive number, counted from 1, or else 0. */
+YOKE_API yoke_status yoke_cholesky(yoke_runtime *runtime, yoke_type type, yoke_layout layout,
+                                   yoke_triangle triangle, int64_t n, void *a, int64_t lda,
+                                   int64_t *pivot);
 
 #ifdef __cplusplus
 }

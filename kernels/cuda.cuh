@@ -8,6 +8,10 @@
 /* Defines a function for yoke_job.gpu_symbol. */
 #define GPU_FUNCTION(name) extern "C" YOKE_API yoke_status name(const yoke_task *task)
 
+inline cublasHandle_t blas_of(const yoke_task *task) {
+    return static_cast<cublasHandle_t>(task->blas);
+}
+
 inline cudaStream_t stream_of(const yoke_task *task) {
     return static_cast<cudaStream_t>(task->stream);
 }

@@ -160,7 +160,8 @@ static yoke_status flush(struct gpu *gpu, struct copy *copy) {
         channel_add(&gpu->down, &parcel->shipment);
         copy->flushes++;
     }
-    copy->wanted = (struct box){0};
+    if (copy->flushes == 0)
+        copy->wanted = (struct box){0};
     return YOKE_OK;
 }
 
@@ -172,7 +173,7 @@ yoke_status assembly_start_flushes(struct gpu *gpu) {
     gpu->memory.flush_wanted = false;
     for (struct copy *copy = gpu->memory.copies; copy && status == YOKE_OK;
          copy = copy->next_in_memory)
-        if (!box_empty(copy->wanted))
+        if (copy_is_flushing(copy) && copy->flushes == 0)
             status = flush(gpu, copy);
     pthread_mutex_unlock(&gpu->runtime->store.lock);
     return status;
@@ -184,7 +185,8 @@ void assembly_collect(struct gpu *gpu) {
             pthread_mutex_lock(&gpu->runtime->store.lock);
             /* If this runs out of memory the bytes stay dirty, and merely come down again. */
             (void)region_remove(&parcel->flushed->dirty, parcel->box);
-            parcel->flushed->flushes--;
+            if (--parcel->flushed->flushes == 0)
+                parcel->flushed->wanted = (struct box){0};
             pthread_mutex_unlock(&gpu->runtime->store.lock);
         } else {
             for (int i = 0; i < YOKE_MAX_OPERANDS; i++)

@@ -14,7 +14,7 @@
  * tasks add no more than this fraction in memory traffic. */
 #define LEAST_EXTRA_TASK_SECONDS 50e-6
 #define MOST_EXTRA_TRAFFIC 0.02
-enum { MOST_ROUNDS = 32 };
+enum { MOST_ROUNDS = 32, BLIND_ROUNDS = 8 /* for a job of unknown cost */ };
 /* The longest that a GPU with no worker of its own goes undriven. */
 #define UNATTENDED_SECONDS 2e-3
 
@@ -50,6 +50,8 @@ static int64_t task_count(struct grid grid) {
 
 /* Of the grids that come nearest to `count` tasks, the one that touches the least memory. */
 static struct grid best_grid(const struct job *job, struct box items, int64_t count) {
+    if (job->range[AXIS_J] == 1)
+        return grid_of(job, items, count, 1);
     struct grid best = {{1, 1}, INFINITY};
     for (int64_t few = 1; count > 1 && few * few <= count; few++)
         for (int turn = 0; count % few == 0 && turn < 2; turn++) {
@@ -66,9 +68,11 @@ static struct grid best_grid(const struct job *job, struct box items, int64_t co
 static struct grid choose_grid(const yoke_runtime *runtime, const struct job *job, struct box items,
                                double seconds, struct gpu_load gpus) {
     int64_t workers = max64(1, runtime->topology.seats - gpus.feeders);
+    if (job->range[AXIS_J] == 1 && job_grains(job, items, AXIS_I) == 1)
+        return (struct grid){{1, 1}};
     int64_t count = (int64_t)clamp(seconds / LEAST_TASK_SECONDS, 1, (double)workers);
     if (!cost_is_given(&job->spec->cost))
-        count = workers;
+        count = workers > 1 ? BLIND_ROUNDS * workers : 1;
     else if (seconds < LEAST_SHARED_SECONDS)
         return (struct grid){{1, 1}};
     if (gpus.unattended)
@@ -106,8 +110,8 @@ static void run_task(void *arg, int64_t index) {
         const struct operand *operand = &job->operands[i];
         struct box part = operand_elements(operand, block);
         int64_t offset = (part.lo[0] + part.lo[1] * operand->stride) * operand->size;
-        call.task.part[i] =
-            (yoke_part){box_empty(part) ? NULL : operand->host + offset, operand->stride};
+        if (!box_empty(part))
+            call.task.part[i] = operand_part(operand, operand->host + offset, operand->stride);
     }
     const struct device *cores = &lease->runtime->cores;
     double start = yoke_now();
@@ -125,7 +129,18 @@ static void count_lease(const struct lease *lease) {
     counters->work_ns += nanoseconds(job->one_core_seconds * job_work(job, lease->items));
 }
 
+static void bring_operands(yoke_runtime *runtime, struct job *job, struct box items) {
+    for (int i = 0; job->keeps && i < job->operand_count; i++) {
+        const struct operand *operand = &job->operands[i];
+        if (operand->access != YOKE_REDUCE)
+            job_note(job,
+                     bring_to_host(runtime, operand->data,
+                                   operand_bytes(operand, job_block(job, items)), operand->access));
+    }
+}
+
 void cores_run(yoke_runtime *runtime, struct job *job) {
+    bring_operands(runtime, job, job_items(job));
     struct lease lease = {runtime, job, job_items(job)};
     lease.grid =
         choose_grid(runtime, job, lease.items, job->one_core_seconds, (struct gpu_load){0});
@@ -135,20 +150,19 @@ void cores_run(yoke_runtime *runtime, struct job *job) {
 
 static void finish_lease(void *arg) {
     struct lease *lease = arg;
+    const struct job *job = lease->job;
     count_lease(lease);
+    if (lease->runtime->cuda == CUDA_DORMANT && job_has_gpu_function(job) &&
+        !cost_is_given(&job->spec->cost))
+        starter_note_missed(lease->runtime, job, job_work(job, lease->items),
+                            1e-9 * (double)lease->busy_ns / useful_workers(lease->runtime, job));
     scheduler_commit(&lease->runtime->scheduler, lease->job, CORES, lease->items, yoke_now());
     free(lease);
 }
 
 static void start_lease(yoke_runtime *runtime, struct claim claim, struct gpu_load gpus) {
     struct job *job = claim.job;
-    for (int i = 0; job->keeps && i < job->operand_count; i++) {
-        const struct operand *operand = &job->operands[i];
-        if (operand->access != YOKE_REDUCE)
-            job_note(job, bring_to_host(runtime, operand->data,
-                                        operand_bytes(operand, job_block(job, claim.items)),
-                                        operand->access));
-    }
+    bring_operands(runtime, job, claim.items);
     struct lease *lease = allocate_aligned(sizeof *lease);
     if (!lease) {
         job_note(job, out_of_memory());

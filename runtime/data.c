@@ -7,7 +7,7 @@ bool data_ready(struct yoke_data *data, struct box bytes, yoke_access access,
     bool ready = true;
     for (struct copy *copy = data->copies; copy; copy = copy->next_of_data) {
         /* A download that lands after a write would undo it, or call its bytes clean. */
-        if (access != YOKE_READ && copy_is_flushing(copy))
+        if (access != YOKE_READ && !box_empty(box_intersect(copy->wanted, bytes)))
             ready = false;
         if (access != YOKE_WRITE && copy != user && region_overlap(&copy->dirty, bytes) > 0) {
             copy_want(copy, bytes);
@@ -92,6 +92,7 @@ static void count_users(struct job *job, int change) {
 }
 
 static yoke_status bind_kept(struct store *store, struct job *job) {
+    bool keeps = false;
     for (int i = 0; i < job->operand_count; i++) {
         struct operand *operand = &job->operands[i];
         struct yoke_data *data = store->kept;
@@ -103,9 +104,10 @@ static yoke_status bind_kept(struct store *store, struct job *job) {
         if (fault)
             return yoke_fail(YOKE_INVALID, "%s: operand %d %s", job->name, i, fault);
         YOKE_TRY(data_check(data));
-        job->keeps = true;
+        keeps = true;
     }
     count_users(job, 1);
+    job->keeps = keeps;
     return YOKE_OK;
 }
 

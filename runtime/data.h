@@ -45,7 +45,7 @@ struct copy {
     struct region valid, dirty;
 
     int users;         /* steps that need it in place */
-    struct box wanted; /* bytes that someone is waiting for on the host */
+    struct box wanted; /* bytes that someone is waiting for on the host, until they are there */
     int flushes;       /* downloads of them under way */
     uint64_t last_use;
     struct copy *next_of_data, *next_in_memory;

@@ -1,18 +1,10 @@
-/* Brings devices up and down. Those that the settings name are opened at once. Otherwise CUDA is
- * started on a thread of its own when it is wanted, and its GPUs join as they become ready. */
+/* Brings devices up and down. */
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-#include <time.h>
 
 #include "runtime/backend/cuda_loader.h"
 #include "runtime/runtime.h"
-
-/* CUDA is started once the cores have lost about as long without it as starting it takes. */
-#define CUDA_START_SECONDS 0.25
-
-/* How long a GPU must have been idle for its warm-up to go on. */
-enum { QUIET_MS = 10 };
 
 static void gpu_close(struct gpu *gpu) {
     const struct device *device = &gpu->device;
@@ -95,12 +87,12 @@ static yoke_status add_gpu(yoke_runtime *runtime, const struct backend *backend,
     }
     runtime->gpus[count] = gpu;
     runtime->device_count++;
-    scheduler_set_devices(&runtime->scheduler, count + 1, runtime->cuda == CUDA_STARTING);
+    scheduler_set_devices(&runtime->scheduler, count + 1, runtime->cuda);
     return YOKE_OK;
 }
 
 /* One GPU that does not start is no reason to leave the others out. */
-static yoke_status add_cuda(yoke_runtime *runtime, int which) {
+yoke_status devices_add_cuda(yoke_runtime *runtime, int which) {
     const struct backend *backend;
     int count;
     YOKE_TRY(cuda_load(&backend, &count));
@@ -116,83 +108,13 @@ static yoke_status add_cuda(yoke_runtime *runtime, int which) {
     return worst;
 }
 
-/* The GPUs are already in use. Loading stalls their launches, so unless someone is waiting for it,
- * it is put off while they have work. */
-static void warm_up(yoke_runtime *runtime) {
-    for (int index = 1; index < runtime->device_count; index++) {
-        const struct gpu *gpu = runtime->gpus[index];
-        bool more = gpu->device.backend->warm_up;
-        for (int stage = 0; more && !runtime->closing; stage++) {
-            for (int quiet = 0; quiet < QUIET_MS && !runtime->awaited && !runtime->closing;) {
-                nanosleep(&(struct timespec){.tv_nsec = 1000000}, NULL);
-                quiet = gpu->active ? 0 : quiet + 1;
-            }
-            more = !runtime->closing && gpu->device.backend->warm_up(gpu->device.unit, stage);
-        }
-    }
-}
-
-static void settle(yoke_runtime *runtime, yoke_status status) {
-    if (status != YOKE_OK)
-        snprintf(runtime->why_no_cuda, sizeof runtime->why_no_cuda, "%s", yoke_error());
-    scheduler_set_devices(&runtime->scheduler, runtime->device_count, false);
-    runtime->cuda = CUDA_SETTLED;
-    pthread_cond_broadcast(&runtime->settled);
-}
-
-static void *start_cuda(void *arg) {
-    yoke_runtime *runtime = arg;
-    yoke_status status = add_cuda(runtime, EVERY_CUDA);
-    scheduler_set_devices(&runtime->scheduler, runtime->device_count, false);
-    warm_up(runtime);
-    pthread_mutex_lock(&runtime->start_lock);
-    settle(runtime, status);
-    pthread_mutex_unlock(&runtime->start_lock);
-    return NULL;
-}
-
-void devices_note_forgone(yoke_runtime *runtime, double seconds) {
-    pthread_mutex_lock(&runtime->start_lock);
-    runtime->forgone += seconds;
-    if (runtime->cuda == CUDA_DORMANT && runtime->forgone >= CUDA_START_SECONDS) {
-        runtime->cuda = CUDA_STARTING;
-        scheduler_set_devices(&runtime->scheduler, runtime->device_count, true);
-        yoke_status status = start_thread(&runtime->starter, start_cuda, runtime);
-        runtime->has_starter = status == YOKE_OK;
-        if (status != YOKE_OK)
-            settle(runtime, status);
-    }
-    pthread_mutex_unlock(&runtime->start_lock);
-}
-
-void yoke_start_devices(yoke_runtime *runtime) {
-    devices_note_forgone(runtime, CUDA_START_SECONDS);
-}
-
-void yoke_wait_devices(yoke_runtime *runtime) {
-    runtime->awaited = true;
-    yoke_start_devices(runtime);
-    pthread_mutex_lock(&runtime->start_lock);
-    while (runtime->cuda != CUDA_SETTLED)
-        pthread_cond_wait(&runtime->settled, &runtime->start_lock);
-    pthread_mutex_unlock(&runtime->start_lock);
-}
-
-const char *yoke_why_no_cuda(yoke_runtime *runtime) {
-    if (runtime->cuda != CUDA_SETTLED)
-        return runtime->cuda == CUDA_DORMANT ? "no job has needed CUDA yet"
-               : runtime->device_count > 1   ? NULL
-                                             : "CUDA is starting";
-    return *runtime->why_no_cuda ? runtime->why_no_cuda : NULL;
-}
-
 yoke_status devices_open(yoke_runtime *runtime) {
     const struct settings *settings = &runtime->settings;
     struct device *cores = &runtime->cores;
     *cores = (struct device){.index = CORES, .name = "cpu", .backend = &cpu_backend};
     YOKE_TRY(cpu_backend.open(&(struct unit_options){0}, &cores->unit, &cores->specs));
     runtime->device_count = 1;
-    scheduler_set_devices(&runtime->scheduler, 1, false);
+    scheduler_set_devices(&runtime->scheduler, 1, CUDA_DORMANT);
     if (!settings->devices_named)
         return YOKE_OK;
 
@@ -200,16 +122,14 @@ yoke_status devices_open(yoke_runtime *runtime) {
     for (int i = 0; i < settings->gpu_count; i++) {
         bool is_emu = settings->gpus[i] == EMULATED;
         yoke_status status = is_emu ? add_gpu(runtime, &emu_backend, emulated++)
-                                    : add_cuda(runtime, settings->gpus[i]);
+                                    : devices_add_cuda(runtime, settings->gpus[i]);
         if (status != YOKE_OK)
             return is_emu ? status : yoke_fail(status, "cuda: %s", yoke_error());
     }
     if (emulated == settings->gpu_count)
         snprintf(runtime->why_no_cuda, sizeof runtime->why_no_cuda,
                  "cuda is not among the devices");
-    runtime->awaited = true;
-    warm_up(runtime);
-    runtime->cuda = CUDA_SETTLED;
+    runtime->emulates = emulated > 0;
     return YOKE_OK;
 }
 
@@ -221,6 +141,7 @@ void devices_close(yoke_runtime *runtime) {
 }
 
 yoke_status yoke_pin(yoke_runtime *runtime, const void *memory, size_t bytes) {
+    YOKE_TRY(runtime_or_default(&runtime));
     yoke_wait_devices(runtime);
     for (int index = 1; bytes > 0 && index < runtime->device_count; index++) {
         const struct device *device = &runtime->gpus[index]->device;
@@ -235,6 +156,8 @@ yoke_status yoke_pin(yoke_runtime *runtime, const void *memory, size_t bytes) {
 }
 
 void yoke_unpin(yoke_runtime *runtime, const void *memory) {
+    if (runtime_or_default(&runtime) != YOKE_OK)
+        return;
     for (int index = 1; index < runtime->device_count; index++) {
         const struct device *device = &runtime->gpus[index]->device;
         device->backend->unpin(device->unit, memory);

@@ -10,11 +10,6 @@
 #define BENEFIT_OF_DOUBT 0.8
 enum { MOST_TRIALS = 5 }; /* after which the interval stays at 2048 runs */
 
-static uint64_t mix(uint64_t hash, uint64_t value) {
-    hash = (hash ^ value) * 0x9e3779b97f4a7c15U;
-    return hash ^ hash >> 29;
-}
-
 struct history_key history_key(const struct job *job, int device, const struct quote *quote) {
     uint64_t hash = mix(mix((uint64_t)device, (uintptr_t)job->spec->cpu), (uintptr_t)quote->kernel);
     for (const char *letter = job->name; *letter; letter++)
@@ -47,7 +42,8 @@ static double estimate(const struct series *series, int least_count, double othe
     if (series->count < least_count)
         return otherwise;
     /* A first run is usually a cold one, so by itself it is only half believed. */
-    return series->count == 1 && least > otherwise ? sqrt(least * otherwise) : least;
+    return series->count == 1 && least > otherwise ? fmax(sqrt(least * otherwise), least / 2)
+                                                   : least;
 }
 
 static bool due_for_trial(const struct series *series) {
@@ -60,7 +56,7 @@ struct pace history_pace(struct history *history, struct history_key key) {
     const struct record *record = record_for(history, key.exact);
     struct pace pace = {estimate(&record->alone, 1, estimate(&record->shared, 1, prior))};
     pace.shared = estimate(&record->shared, 1, pace.alone);
-    pace.known = record->alone.count + record->shared.count > 0;
+    pace.known = record->alone.count + record->shared.count > 0 && !due_for_trial(&record->alone);
     if (due_for_trial(&record->shared))
         pace.shared = fmin(pace.shared, estimate(&record->alone, SAMPLES, prior));
     if (due_for_trial(&record->alone))

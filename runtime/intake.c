@@ -55,8 +55,8 @@ static yoke_status supply(struct gpu *gpu, struct step *step, int index) {
         return YOKE_OK;
     }
     struct box bytes = operand_bytes(operand, step->block);
-    *part = (yoke_part){copy_address(copy, bytes),
-                        operand->flat ? operand->stride : copy->pitch / operand->size};
+    *part = operand_part(operand, copy_address(copy, bytes),
+                         operand->flat ? operand->stride : copy->pitch / operand->size);
     YOKE_TRY(data_check(operand->data));
     bool pinned = step->quote->pinned[index];
     if (operand->access == YOKE_READ)

@@ -52,8 +52,9 @@ struct box operand_elements(const struct operand *operand, struct block block) {
     for (int side = 0; side < 2; side++) {
         int axis = operand->axis[side];
         if (axis != AXIS_NONE)
-            elements = box_slice(elements, side, block.lo[axis],
-                                 min64(block.hi[axis], operand->extent[side]));
+            elements = box_slice(
+                elements, side, block.lo[axis],
+                min64(block.hi[axis] + 2 * (int64_t)operand->halo[side], operand->extent[side]));
     }
     return elements;
 }
@@ -91,8 +92,12 @@ static const char *read_shape(const struct job *job, const yoke_operand *given,
             return "follows no known axis";
         int axis = operand->axis[side] = (int)given->follows[side] - YOKE_I;
         operand->extent[side] = axis == AXIS_NONE ? given->extent[side] : job->spec->range[axis];
-        if (operand->extent[side] < 0)
-            return "has a negative extent";
+        int halo = operand->halo[side] = given->halo[side];
+        if (operand->extent[side] < 0 || halo < 0)
+            return "has a negative extent or halo";
+        if (halo > 0 && (axis == AXIS_NONE || given->access != YOKE_READ))
+            return "has a halo, which is only for read operands along an axis that they follow";
+        operand->extent[side] += operand->extent[side] > 0 ? 2 * (int64_t)halo : 0;
     }
     if (operand->axis[0] != AXIS_NONE && operand->axis[0] == operand->axis[1])
         return "follows one axis twice";
@@ -106,7 +111,12 @@ static const char *read_shape(const struct job *job, const yoke_operand *given,
             0x1p56)
         return given->size ? "is too large to address" : "has elements of size 0";
     operand->size = (int64_t)given->size;
-    return operand->host || operand_span(operand) == 0 ? NULL : "is NULL";
+    if (operand_span(operand) == 0)
+        return NULL;
+    if (!operand->host)
+        return "is NULL";
+    operand->host -= (operand->halo[0] + operand->halo[1] * operand->stride) * operand->size;
+    return NULL;
 }
 
 static const char *read_operand(const struct job *job, const yoke_operand *given,
@@ -131,19 +141,6 @@ static const char *read_operand(const struct job *job, const yoke_operand *given
         if (job->spec->range[axis] > 1 && !operand_follows(operand, axis))
             return "would be written by several tasks: it must follow each axis, or be reduced";
     return NULL;
-}
-
-/* Exact for two views of one matrix. Views with different pitches may interleave harmlessly, and
- * are caught only where one is contiguous and holds the other's first element. */
-static bool overlap(const struct operand *a, const struct operand *b) {
-    if ((uintptr_t)a->host > (uintptr_t)b->host)
-        return overlap(b, a);
-    uintptr_t distance = (uintptr_t)b->host - (uintptr_t)a->host;
-    if (distance >= (uintptr_t)operand_span(a) || operand_span(b) == 0)
-        return false;
-    int64_t pitch = a->stride * a->size, x = (int64_t)distance % pitch;
-    bool wraps = pitch == b->stride * b->size && x + b->extent[0] * b->size > pitch;
-    return x < a->extent[0] * a->size || wraps;
 }
 
 static const char *read_range(struct job *job) {
@@ -175,7 +172,9 @@ yoke_status job_init(struct job *job, yoke_runtime *runtime, const yoke_job *spe
     job->spec = spec;
     job->name = spec->name ? spec->name : "job";
     job->runtime = runtime;
-    job->reduces = job->keeps = false;
+    job->reduces = job->keeps = job->is_trial = false;
+    job->ledger = NULL;
+    job->node = NULL;
     job->lock = (pthread_mutex_t)PTHREAD_MUTEX_INITIALIZER;
     job->workspaces = NULL;
     atomic_init(&job->status, YOKE_OK);
@@ -194,7 +193,8 @@ yoke_status job_init(struct job *job, yoke_runtime *runtime, const yoke_job *spe
             job->range[AXIS_J] = 0;
         for (int other = 0; other < count; other++)
             if ((operand->access != YOKE_READ || job->operands[other].access != YOKE_READ) &&
-                overlap(operand, &job->operands[other]))
+                footprints_meet(operand_footprint(operand),
+                                operand_footprint(&job->operands[other])))
                 return yoke_fail(YOKE_INVALID, "%s: operands %d and %d overlap, and one is written",
                                  job->name, other, count);
     }

@@ -4,6 +4,7 @@
 #define RUNTIME_JOB_H
 
 #include "runtime/data.h"
+#include "runtime/footprint.h"
 
 enum { AXIS_NONE = -1, AXIS_I, AXIS_J, AXIS_K };
 
@@ -13,9 +14,9 @@ struct block {
 };
 
 struct operand {
-    char *host;
+    char *host; /* its first byte, which is in the halo if it has one */
     yoke_access access;
-    int axis[2];
+    int axis[2], halo[2];
     int64_t size, extent[2], stride;
     void (*combine)(void *, const void *, int64_t);
 
@@ -34,6 +35,7 @@ struct job {
     int axis; /* the scheduler cuts across this one */
     int operand_count;
     bool reduces, keeps;
+    bool is_trial;           /* run by the checking mode, which must not check it in turn */
     double one_core_seconds; /* a prior */
 
     _Atomic yoke_status status;
@@ -41,6 +43,7 @@ struct job {
     struct workspace *workspaces;
     struct ledger *ledger; /* the scheduler's */
     atomic_bool done;
+    struct node *node; /* if it was submitted to a flow, and so has no thread waiting for it */
 
     char message[MESSAGE_SIZE];
     struct operand operands[YOKE_MAX_OPERANDS];
@@ -50,6 +53,10 @@ yoke_status job_init(struct job *job, yoke_runtime *runtime, const yoke_job *spe
 
 /* Records `status`, with this thread's message, if it is the job's first failure. */
 void job_note(struct job *job, yoke_status status);
+
+static inline bool job_has_gpu_function(const struct job *job) {
+    return job->spec->gpu || job->spec->gpu_symbol;
+}
 
 static inline struct box job_items(const struct job *job) {
     return (struct box){{0, 0}, {job->range[AXIS_I], job->range[AXIS_J]}};
@@ -90,6 +97,17 @@ static inline bool operand_is_written(const struct operand *operand) {
 /* What a block touches: as the operand's rows and columns, and as its array's bytes and lines. */
 struct box operand_elements(const struct operand *operand, struct block block);
 struct box operand_bytes(const struct operand *operand, struct block block);
+
+/* The part whose first byte, halo included, is at `start`. */
+static inline yoke_part operand_part(const struct operand *operand, char *start, int64_t stride) {
+    return (yoke_part){start + (operand->halo[0] + operand->halo[1] * stride) * operand->size,
+                       stride};
+}
+
+static inline struct footprint operand_footprint(const struct operand *operand) {
+    return footprint_of(operand->host, operand->extent[0] * operand->size,
+                        operand->stride * operand->size, operand->extent[1]);
+}
 
 /* The bytes from the operand's first element to the end of its last. */
 int64_t operand_span(const struct operand *operand);

@@ -6,7 +6,8 @@
 
 yoke_status yoke_keep(yoke_runtime *runtime, const void *array, size_t size, int64_t rows,
                       int64_t cols, int64_t stride, yoke_data **kept) {
-    if (!runtime || !array || !kept)
+    YOKE_TRY(runtime_or_default(&runtime));
+    if (!array || !kept)
         return yoke_fail(YOKE_INVALID, "yoke_keep: an argument is NULL");
     *kept = NULL;
     stride = stride ? stride : rows;

@@ -25,8 +25,9 @@ static double quoted(const struct account *account, double work) {
 
 /* Work in progress is invisible, so the time taken only bounds the pace: the device has done no
  * more than it claimed, and no less than it committed. Within the bounds, history stands. */
-double account_pace(const struct account *account) {
-    if (account->claimed == 0)
+double ledger_pace(const struct ledger *ledger, int device) {
+    const struct account *account = ledger->accounts[device];
+    if (account->claimed == 0 || ledger->crowded)
         return account->pace.shared;
     double slowest =
         account->done > 0 ? account->active / quoted(account, account->done) : INFINITY;
@@ -46,7 +47,7 @@ void ledger_describe(const struct ledger *ledger, struct view *view) {
     for (int device = 0; device < view->count; device++) {
         const struct account *account = ledger->accounts[device];
         const struct quote *quote = &account->quote;
-        double pace = account_pace(account);
+        double pace = ledger_pace(ledger, device);
         if (!view->devices[device].usable)
             continue;
         /* A device that is overdue still has something left to do. */

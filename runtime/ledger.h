@@ -21,7 +21,8 @@ struct ledger {
     struct policy policy;
     struct region open;
     double started, updated;
-    int devices; /* that have an account */
+    bool crowded; /* other jobs ran beside it, so its times say nothing of its own speed */
+    int devices;  /* that have an account */
     struct account *accounts[MAX_DEVICES];
     struct ledger *next;
 };
@@ -30,7 +31,7 @@ struct ledger {
 void ledger_update(struct ledger *ledger, double now);
 
 /* How much slower than its quote a device seems to be. */
-double account_pace(const struct account *account);
+double ledger_pace(const struct ledger *ledger, int device);
 
 /* Fills in the predictions for the devices that the view marks usable. */
 void ledger_describe(const struct ledger *ledger, struct view *view);

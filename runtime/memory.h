@@ -50,7 +50,7 @@ void memory_abandon(struct memory *memory);
 void copy_free(struct copy *copy);
 
 static inline bool copy_is_flushing(const struct copy *copy) {
-    return copy->flushes > 0 || !box_empty(copy->wanted);
+    return !box_empty(copy->wanted);
 }
 
 /* Asks the copy's GPU to download what is dirty in `bytes`, unless it is busy with another wish. */

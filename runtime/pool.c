@@ -38,8 +38,7 @@ struct worker {
 
 struct pool {
     const struct topology *topology;
-    enum activity (*look)(void *, int);
-    void *context;
+    struct pool_client client;
     struct worker *workers;
     struct run *runs;
     int seats, started;
@@ -99,17 +98,18 @@ void pool_wake(struct pool *pool, int64_t workers) {
     int sleepers = pool->sleepers - (pool->workers[guest_seat].asleep ? 1 : 0);
     if (sleepers <= 0 || workers <= 0)
         return;
-    pool->wakes_owed = (int)min64(workers, sleepers);
+    pool->wakes_owed = (int)min64(workers + max64(0, pool->wakes_owed), sleepers);
     pass_wakes_on(pool);
 }
 
-/* A wake that just misses a worker costs speed only: whoever has work to do also does it. */
+/* A worker counts itself asleep before its last look, so new work is either seen or wakes it. */
 static void sleep_until_woken(struct worker *worker, int seat) {
     struct pool *pool = worker->pool;
     pthread_mutex_lock(&worker->lock);
     worker->asleep = true;
     pool->sleepers++;
-    if (pool->closing || (pool->open_loops && seat != pool->guest_seat)) {
+    bool has_work = pool->open_loops || pool->client.has_work(pool->client.context);
+    if (pool->closing || (has_work && seat != pool->guest_seat)) {
         worker->asleep = false;
         pool->sleepers--;
     }
@@ -129,7 +129,7 @@ static void *work(void *arg) {
         sleep_until_woken(worker, seat);
         struct patience patience = {0};
         while (!pool->closing && seat != pool->guest_seat) {
-            enum activity activity = pool->look(pool->context, seat);
+            enum activity activity = pool->client.look(pool->client.context, seat);
             if (activity == WORKED)
                 patience = (struct patience){0};
             else if (be_patient(&patience) > SLEEP_AFTER && activity == IDLE)
@@ -261,15 +261,14 @@ void pool_for(struct pool *pool, int64_t count, void (*run)(void *, int64_t), vo
 
 /* ---- Life ---- */
 
-yoke_status pool_open(const struct topology *topology, enum activity (*look)(void *, int),
-                      void *context, struct pool **opened) {
+yoke_status pool_open(const struct topology *topology, struct pool_client client,
+                      struct pool **opened) {
     size_t seats = (size_t)topology->seats;
     struct pool *pool = *opened = allocate_aligned(sizeof *pool);
     if (!pool)
         return out_of_memory();
     pool->topology = topology;
-    pool->look = look;
-    pool->context = context;
+    pool->client = client;
     pool->seats = topology->seats;
     pool->guest_seat = topology_current_seat(topology);
     pool->workers = allocate_aligned(seats * sizeof *pool->workers);

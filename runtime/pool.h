@@ -23,9 +23,14 @@ struct loop_body {
 
 struct pool;
 
-/* Workers call look(context, seat) over and over, and sleep when it has long been IDLE. */
-yoke_status pool_open(const struct topology *topology, enum activity (*look)(void *, int),
-                      void *context, struct pool **opened);
+struct pool_client {
+    enum activity (*look)(void *context, int seat); /* over and over, until it has long been IDLE */
+    bool (*has_work)(void *context);                /* once more, just before a worker sleeps */
+    void *context;
+};
+
+yoke_status pool_open(const struct topology *topology, struct pool_client client,
+                      struct pool **opened);
 void pool_close(struct pool *pool);
 
 /* Returns the calling thread's seat, first taking one if it is not a worker. */

@@ -12,7 +12,6 @@
 #define CORE_COPY_RATE 5.5e9 /* one core filling or draining a ring while others do too */
 #define REREAD_RATE 3.5e9    /* one core packing tiles that other cores read too */
 #define FORK_AND_JOIN 4e-6
-#define UNKNOWN_ITEM 1e-6 /* for a job that gives no cost */
 
 #define DUPLEX 1.2        /* both directions together carry this much of the faster one */
 #define STAGED_RATE 0.9   /* of the link's rate, when the cores stage the data */
@@ -37,10 +36,11 @@ static double arithmetic_seconds(const yoke_cost *cost, const yoke_cost *rate) {
     return cost->flops64 / rate->flops64 + cost->flops32 / rate->flops32 + cost->ops / rate->ops;
 }
 
+/* A job that gives no cost is taken to be as light as it could be. The cores then start on it. */
 static yoke_cost cost_of(const struct job *job) {
     if (cost_is_given(&job->spec->cost))
         return job->spec->cost;
-    yoke_cost guess = {.ops = (double)box_area(job_items(job)) * UNKNOWN_ITEM * 1e9};
+    yoke_cost guess = {.ops = (double)box_area(job_items(job))};
     for (int i = 0; i < job->operand_count; i++)
         guess.bytes += (double)box_area(job->operands[i].plain.bytes);
     return guess;

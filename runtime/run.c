@@ -1,49 +1,74 @@
-/* The life of a job, from the call to its return. */
-#include <math.h>
-
+/* The life of a job, from its start to its result. */
 #include "runtime/cores.h"
+#include "runtime/guard.h"
 #include "runtime/pages.h"
 #include "runtime/runtime.h"
 
 /* No GPU gets data up and a result back in less than this, so shorter jobs skip the scheduler. */
 #define TOO_SMALL_SECONDS 50e-6
-/* A generous link, for judging whether a GPU that has not started could help. */
-#define HOPED_FOR_LINK 40e9
 
-static void consider_starting_cuda(yoke_runtime *runtime, const struct job *job, double seconds) {
+/* Whether the cores are bound to get all of the job, so that the scheduler has nothing to decide.
+ */
+static bool is_for_cores(const yoke_runtime *runtime, const struct job *job, double seconds) {
     const yoke_job *spec = job->spec;
-    struct policy policy = scheduler_policy(&runtime->scheduler);
-    if (!policy.uses_gpus || !(spec->gpu || spec->gpu_symbol))
-        return;
-    if (policy.exact || !spec->cpu) {
-        yoke_wait_devices(runtime);
-        return;
-    }
-    for (int i = 0; i < job->operand_count; i++)
-        if (!job->operands[i].data->kept)
-            seconds -= (double)box_area(job->operands[i].plain.bytes) / HOPED_FOR_LINK;
-    devices_note_forgone(runtime, fmax(0, seconds));
+    if (!spec->cpu)
+        return false;
+    if (runtime->cuda == CUDA_SETTLED && runtime->device_count == 1)
+        return true;
+    if (!job_has_gpu_function(job) && (!runtime->emulates || job->is_trial))
+        return true;
+    return seconds < TOO_SMALL_SECONDS && runtime->small_jobs_inline && !job->keeps &&
+           cost_is_given(&spec->cost);
 }
 
-static void schedule(yoke_runtime *runtime, struct job *job) {
-    /* Plain data needs the cores whichever device computes, so they wake while that is decided. */
-    if (!job->keeps)
-        pool_wake(runtime->pool, MAX_WORKERS);
+static void consider_starting_cuda(yoke_runtime *runtime, const struct job *job, double seconds) {
+    struct policy policy = scheduler_policy(&runtime->scheduler);
+    if (!policy.uses_gpus || !job_has_gpu_function(job))
+        return;
+    if (policy.exact || !job->spec->cpu)
+        yoke_wait_devices(runtime);
+    else if (cost_is_given(&job->spec->cost))
+        starter_note_missed(runtime, job, 1, seconds);
+}
+
+static void populate_outputs(yoke_runtime *runtime, const struct job *job) {
     for (int i = 0; i < job->operand_count; i++) {
         const struct operand *operand = &job->operands[i];
         if (operand->access == YOKE_WRITE && !operand->data->kept)
             pages_populate(runtime->pool, operand->data, operand->data->bytes);
     }
-    yoke_status status = scheduler_submit(&runtime->scheduler, job, yoke_now());
-    job_note(job, status);
-    if (status != YOKE_OK)
-        return;
-    work_until_done(runtime, job);
-    scheduler_retire(&runtime->scheduler, job);
 }
 
-static void finish_reductions(yoke_runtime *runtime, struct job *job) {
-    for (int i = 0; i < job->operand_count && job->status == YOKE_OK; i++) {
+bool job_begin(struct job *job) {
+    yoke_runtime *runtime = job->runtime;
+    job_note(job, data_bind(&runtime->store, job));
+    if (job->status != YOKE_OK || box_empty(job_items(job)))
+        return false;
+    if (runtime->settings.guard && !job->is_trial)
+        job_note(job, guard_job(job));
+    job->one_core_seconds = cores_seconds(runtime, job, 1);
+    double seconds = cores_seconds(runtime, job, useful_workers(runtime, job));
+    if (is_for_cores(runtime, job, seconds)) {
+        cores_run(runtime, job);
+        return false;
+    }
+    if (runtime->cuda != CUDA_SETTLED)
+        consider_starting_cuda(runtime, job, seconds);
+    /* Plain data needs the cores whichever device computes, so they wake while that is decided. */
+    if (!job->keeps || job->node)
+        pool_wake(runtime->pool, MAX_WORKERS);
+    populate_outputs(runtime, job);
+    yoke_status status = scheduler_submit(&runtime->scheduler, job, yoke_now());
+    if (status != YOKE_OK)
+        job_note(job, status);
+    return status == YOKE_OK;
+}
+
+yoke_status job_end(struct job *job) {
+    yoke_runtime *runtime = job->runtime;
+    if (job->ledger)
+        scheduler_retire(&runtime->scheduler, job);
+    for (int i = 0; job->workspaces && i < job->operand_count && job->status == YOKE_OK; i++) {
         const struct operand *operand = &job->operands[i];
         if (operand->access != YOKE_REDUCE)
             continue;
@@ -52,35 +77,32 @@ static void finish_reductions(yoke_runtime *runtime, struct job *job) {
         if (job->status == YOKE_OK)
             reduction_finish(job, i);
     }
+    workspaces_free(job);
+    if (job->ledger || job->keeps)
+        data_unbind(&runtime->store, job);
+    return job->status == YOKE_OK ? YOKE_OK : yoke_fail(job->status, "%s", job->message);
+}
+
+yoke_status job_run(struct job *job) {
+    if (job_begin(job))
+        for (struct patience patience = {0}; !job->done;)
+            work_while_waiting(job->runtime, false, &patience);
+    return job_end(job);
 }
 
 yoke_status yoke_run(yoke_runtime *runtime, const yoke_job *spec) {
-    if (!runtime || !spec)
-        return yoke_fail(YOKE_INVALID, "yoke_run: the %s is NULL", runtime ? "job" : "runtime");
+    if (!spec)
+        return yoke_fail(YOKE_INVALID, "yoke_run: the job is NULL");
+    YOKE_TRY(runtime_or_default(&runtime));
     struct job job;
     YOKE_TRY(job_init(&job, runtime, spec));
-    if (box_empty(job_items(&job)))
-        return YOKE_OK;
-    YOKE_TRY(data_bind(&runtime->store, &job));
-    job.one_core_seconds = cores_seconds(runtime, &job, 1);
-
-    double seconds = cores_seconds(runtime, &job, useful_workers(runtime, &job));
-    bool small = seconds < TOO_SMALL_SECONDS && runtime->small_jobs_inline && !job.keeps &&
-                 spec->cpu && cost_is_given(&spec->cost);
-    if (small) {
-        cores_run(runtime, &job);
-    } else {
-        if (runtime->cuda != CUDA_SETTLED)
-            consider_starting_cuda(runtime, &job, seconds);
-        schedule(runtime, &job);
-    }
-    finish_reductions(runtime, &job);
-    workspaces_free(&job);
-    if (!small)
-        data_unbind(&runtime->store, &job);
-    return job.status == YOKE_OK ? YOKE_OK : yoke_fail(job.status, "%s", job.message);
+    return job_run(&job);
 }
 
 void yoke_for(yoke_runtime *runtime, int64_t count, void (*body)(void *, int64_t), void *arg) {
-    pool_for(runtime->pool, count, body, arg);
+    if (runtime_or_default(&runtime) == YOKE_OK)
+        pool_for(runtime->pool, count, body, arg);
+    else
+        for (int64_t index = 0; index < count; index++)
+            body(arg, index);
 }

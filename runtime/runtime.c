@@ -18,8 +18,9 @@ static yoke_status adopt_policy(yoke_runtime *runtime, struct policy policy) {
 }
 
 yoke_status yoke_set_policy(yoke_runtime *runtime, const char *name) {
-    if (!runtime || !name)
-        return yoke_fail(YOKE_INVALID, "yoke_set_policy: an argument is NULL");
+    if (!name)
+        return yoke_fail(YOKE_INVALID, "yoke_set_policy: the policy is NULL");
+    YOKE_TRY(runtime_or_default(&runtime));
     struct policy policy;
     YOKE_TRY(policy_find(name, &policy));
     return adopt_policy(runtime, policy);
@@ -35,8 +36,9 @@ static yoke_status start(yoke_runtime *runtime, const yoke_setting *settings) {
     runtime->scheduler.context = runtime;
     runtime->scheduler.cores_allowed = runtime->settings.cores_compute;
     YOKE_TRY(topology_open(&runtime->topology, runtime->settings.workers));
-    YOKE_TRY(pool_open(&runtime->topology, look_for_work, runtime, &runtime->pool));
+    YOKE_TRY(pool_open(&runtime->topology, work_for_pool(runtime), &runtime->pool));
     YOKE_TRY(devices_open(runtime));
+    starter_open(runtime);
     return adopt_policy(runtime, runtime->settings.policy);
 }
 
@@ -58,9 +60,7 @@ void yoke_close(yoke_runtime *runtime) {
         return;
     while (runtime->store.kept_count > 0)
         yoke_discard(runtime->store.kept);
-    runtime->closing = true;
-    if (runtime->has_starter)
-        pthread_join(runtime->starter, NULL);
+    starter_close(runtime);
     pool_close(runtime->pool);
     devices_close(runtime);
     topology_close(&runtime->topology);
@@ -68,11 +68,11 @@ void yoke_close(yoke_runtime *runtime) {
 }
 
 int yoke_workers(yoke_runtime *runtime) {
-    return runtime->topology.seats;
+    return runtime_or_default(&runtime) == YOKE_OK ? runtime->topology.seats : 1;
 }
 
 int yoke_device_count(yoke_runtime *runtime) {
-    return runtime->device_count;
+    return runtime_or_default(&runtime) == YOKE_OK ? runtime->device_count : 0;
 }
 
 static struct device *device_at(yoke_runtime *runtime, int index) {
@@ -80,6 +80,7 @@ static struct device *device_at(yoke_runtime *runtime, int index) {
 }
 
 yoke_status yoke_describe_device(yoke_runtime *runtime, int index, yoke_device_info *info) {
+    YOKE_TRY(runtime_or_default(&runtime));
     int count = runtime->device_count;
     if (index < 0 || index >= count)
         return yoke_fail(YOKE_INVALID, "there is no device %d", index);
@@ -113,6 +114,8 @@ yoke_status yoke_describe_device(yoke_runtime *runtime, int index, yoke_device_i
 }
 
 void yoke_reset_counters(yoke_runtime *runtime) {
+    if (runtime_or_default(&runtime) != YOKE_OK)
+        return;
     for (int index = 0; index < runtime->device_count; index++) {
         struct counters *counters = &device_at(runtime, index)->counters;
         counters->tasks = counters->bytes_in = counters->bytes_out = 0;

@@ -5,9 +5,8 @@
 
 #include "runtime/gpu.h"
 #include "runtime/pool.h"
+#include "runtime/ready.h"
 #include "runtime/settings.h"
-
-enum cuda_state { CUDA_DORMANT, CUDA_STARTING, CUDA_SETTLED };
 
 struct yoke_runtime {
     struct settings settings;
@@ -15,6 +14,8 @@ struct yoke_runtime {
     struct pool *pool;
     struct scheduler scheduler;
     struct store store;
+    struct ready ready;
+    bool emulates;                 /* some GPU runs CPU functions */
     atomic_bool small_jobs_inline; /* the policy and the settings allow it */
 
     struct device cores;
@@ -31,7 +32,7 @@ struct yoke_runtime {
     _Atomic enum cuda_state cuda;
     pthread_t starter;
     bool has_starter;
-    double forgone; /* seconds that a GPU might have saved while CUDA was dormant */
+    double missed; /* seconds that a GPU might have saved while CUDA was dormant */
     char why_no_cuda[MESSAGE_SIZE];
 };
 
@@ -40,19 +41,42 @@ struct yoke_runtime {
 yoke_status devices_open(yoke_runtime *runtime);
 void devices_close(yoke_runtime *runtime);
 
-/* Starts CUDA once the seconds passed here add up to what starting it takes. */
-void devices_note_forgone(yoke_runtime *runtime, double seconds);
+/* `which` is an index, or EVERY_CUDA. */
+yoke_status devices_add_cuda(yoke_runtime *runtime, int which);
+
+/* ---- starter.c ---- */
+
+void starter_open(yoke_runtime *runtime);
+void starter_close(yoke_runtime *runtime);
+
+/* Notes that the cores take `seconds` over a share of a job, for want of a GPU. CUDA starts once
+ * the time that one might have saved adds up to what starting it takes. */
+void starter_note_missed(yoke_runtime *runtime, const struct job *job, double share,
+                         double seconds);
+
+/* ---- default.c ---- */
+
+/* Replaces NULL with the shared runtime. */
+yoke_status runtime_or_default(yoke_runtime **runtime);
+
+/* ---- run.c ---- */
+
+/* Starts a job. If it is now the scheduler's, the result is true, and its end must be awaited. */
+bool job_begin(struct job *job);
+yoke_status job_end(struct job *job);
+
+/* Both, and the wait between. */
+yoke_status job_run(struct job *job);
 
 /* ---- work.c ---- */
 
 /* Drives and feeds every GPU for a moment. True if anything moved. */
 bool attend_gpus(yoke_runtime *runtime);
 
-/* A worker's one look for something to do. */
-enum activity look_for_work(void *runtime, int seat);
+struct pool_client work_for_pool(yoke_runtime *runtime);
 
-/* Works until the job is done. */
-void work_until_done(yoke_runtime *runtime, const struct job *job);
+/* One turn of a caller's waiting loop. `for_flow` lets it start jobs of flows too. */
+void work_while_waiting(yoke_runtime *runtime, bool for_flow, struct patience *patience);
 
 /* ---- keep.c ---- */
 

@@ -5,10 +5,10 @@
 #include "runtime/device.h"
 #include "runtime/ledger.h"
 
-void scheduler_set_devices(struct scheduler *scheduler, int devices, bool gpus_starting) {
+void scheduler_set_devices(struct scheduler *scheduler, int devices, enum cuda_state cuda) {
     pthread_mutex_lock(&scheduler->lock);
     scheduler->devices = devices;
-    scheduler->gpus_starting = gpus_starting;
+    scheduler->cuda = cuda;
     scheduler->epoch++;
     pthread_mutex_unlock(&scheduler->lock);
 }
@@ -52,7 +52,10 @@ static int mark_usable(const struct scheduler *scheduler, const struct ledger *l
                        struct view *view) {
     int usable = 0;
     view->count = ledger->devices;
-    view->gpus_starting = scheduler->gpus_starting && ledger->policy.uses_gpus;
+    view->cost_unknown = !cost_is_given(&ledger->job->spec->cost);
+    view->gpus_may_join = ledger->policy.uses_gpus && job_has_gpu_function(ledger->job) &&
+                          (scheduler->cuda == CUDA_STARTING ||
+                           (scheduler->cuda == CUDA_DORMANT && view->cost_unknown));
     for (int device = view->count - 1; device >= 0; device--) {
         bool welcome = device != CORES
                            ? !scheduler->lost[device]
@@ -84,7 +87,12 @@ static void settle(struct scheduler *scheduler, struct ledger *ledger) {
         while (*link != ledger)
             link = &(*link)->next;
         *link = ledger->next;
-        ledger->job->done = true;
+        if (ledger->job->node) {
+            ledger->next = scheduler->finished;
+            scheduler->finished = ledger;
+        } else {
+            ledger->job->done = true;
+        }
     }
 }
 
@@ -100,12 +108,29 @@ yoke_status scheduler_submit(struct scheduler *scheduler, struct job *job, doubl
     ledger->policy = scheduler->policy;
     job_note(job, open_accounts(scheduler, ledger));
     struct ledger **link = &scheduler->ledgers;
-    while (*link)
-        link = &(*link)->next;
+    for (struct ledger *other = *link; other; other = other->next) {
+        other->crowded = ledger->crowded = true;
+        link = other->job->spec->priority >= job->spec->priority ? &other->next : link;
+    }
+    ledger->next = *link;
     *link = ledger;
+    scheduler->detached += job->node != NULL;
     settle(scheduler, ledger);
     pthread_mutex_unlock(&scheduler->lock);
     return YOKE_OK;
+}
+
+struct job *scheduler_take_finished(struct scheduler *scheduler) {
+    if (!scheduler->finished)
+        return NULL;
+    pthread_mutex_lock(&scheduler->lock);
+    struct ledger *ledger = scheduler->finished;
+    if (ledger) {
+        scheduler->finished = ledger->next;
+        scheduler->detached--;
+    }
+    pthread_mutex_unlock(&scheduler->lock);
+    return ledger ? ledger->job : NULL;
 }
 
 static void learn(struct scheduler *scheduler, const struct ledger *ledger) {
@@ -115,14 +140,14 @@ static void learn(struct scheduler *scheduler, const struct ledger *ledger) {
         const struct account *account = ledger->accounts[device];
         if (!view.devices[device].usable || !account->quote.typical)
             continue;
-        history_add(&scheduler->history, account->key, account->done, account_pace(account));
+        history_add(&scheduler->history, account->key, account->done, ledger_pace(ledger, device));
     }
 }
 
 void scheduler_retire(struct scheduler *scheduler, struct job *job) {
     struct ledger *ledger = job->ledger;
     pthread_mutex_lock(&scheduler->lock);
-    if (job->status == YOKE_OK)
+    if (job->status == YOKE_OK && !ledger->crowded)
         learn(scheduler, ledger);
     pthread_mutex_unlock(&scheduler->lock);
     for (int device = 0; device < ledger->devices; device++) {
@@ -167,8 +192,8 @@ static bool offer(struct scheduler *scheduler, struct ledger *ledger, int device
         choice.work = 1;
 
     struct box items = ledger_pick(ledger, device, choice);
-    *claim =
-        (struct claim){job, items, &account->quote, account_pace(account), account->claimed == 0};
+    *claim = (struct claim){job, items, &account->quote, ledger_pace(ledger, device),
+                            account->claimed == 0};
     job_note(job, region_add(&account->held, items));
     job_note(job, region_remove(&ledger->open, items));
     account->held_items += box_area(items);
@@ -183,8 +208,10 @@ bool scheduler_next(struct scheduler *scheduler, int device, uint64_t epoch, dou
     bool found = false;
     pthread_mutex_lock(&scheduler->lock);
     struct ledger *first = epoch == scheduler->epoch ? scheduler->ledgers : NULL;
-    for (struct ledger *ledger = first; ledger && !found; ledger = ledger->next)
+    for (struct ledger *ledger = first, *next; ledger && !found; ledger = next) {
+        next = ledger->next;
         found = ledger->open.count > 0 && offer(scheduler, ledger, device, now, claim);
+    }
     /* The device has yet to look at the jobs after this one. */
     if (found && claim->job->ledger->next)
         scheduler->epoch++;
@@ -231,7 +258,8 @@ void scheduler_give_back(struct scheduler *scheduler, struct job *job, int devic
 void scheduler_lose(struct scheduler *scheduler, int device, double now) {
     pthread_mutex_lock(&scheduler->lock);
     scheduler->lost[device] = true;
-    for (struct ledger *ledger = scheduler->ledgers; ledger; ledger = ledger->next) {
+    for (struct ledger *ledger = scheduler->ledgers, *next; ledger; ledger = next) {
+        next = ledger->next;
         if (device < ledger->devices)
             reopen(ledger, device, now);
         settle(scheduler, ledger);

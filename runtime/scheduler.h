@@ -10,6 +10,8 @@
 #include "runtime/history.h"
 #include "runtime/policy/policy.h"
 
+enum cuda_state { CUDA_DORMANT, CUDA_STARTING, CUDA_SETTLED };
+
 struct scheduler {
     void (*quote)(void *context, struct job *job, int device, size_t budget, struct quote *quote);
     void *context;
@@ -18,12 +20,15 @@ struct scheduler {
     /* Rises whenever a device that found nothing might find something. */
     _Atomic uint64_t epoch;
 
+    atomic_int detached; /* jobs of flows, from their submission until they are taken back */
+
     pthread_mutex_t lock; /* guards the rest, and every ledger */
     struct policy policy;
     int devices;
-    bool gpus_starting;
+    enum cuda_state cuda;
     bool lost[MAX_DEVICES];
-    struct ledger *ledgers; /* of unfinished jobs, oldest first */
+    struct ledger *ledgers;            /* of unfinished jobs, by priority and then by age */
+    _Atomic(struct ledger *) finished; /* of detached jobs */
     struct history history;
 };
 
@@ -35,12 +40,14 @@ struct claim {
     bool first;                /* the device's first on this job */
 };
 
-void scheduler_set_devices(struct scheduler *scheduler, int devices, bool gpus_starting);
+void scheduler_set_devices(struct scheduler *scheduler, int devices, enum cuda_state cuda);
 void scheduler_set_policy(struct scheduler *scheduler, struct policy policy);
 struct policy scheduler_policy(struct scheduler *scheduler);
 
-/* When job->done is set, scheduler_retire must follow. */
+/* The end of a job is told by job->done or, for a job of a flow, by scheduler_take_finished. Then
+ * scheduler_retire must follow. */
 yoke_status scheduler_submit(struct scheduler *scheduler, struct job *job, double now);
+struct job *scheduler_take_finished(struct scheduler *scheduler);
 void scheduler_retire(struct scheduler *scheduler, struct job *job);
 
 /* Asks the policy for items for a device. There are none if the epoch has moved on from `epoch`,

@@ -100,6 +100,13 @@ static yoke_status read_fault(const char *text, struct settings *settings) {
     return YOKE_OK;
 }
 
+static yoke_status read_guard(const char *text, struct settings *settings) {
+    settings->guard = strcmp(text, "on") == 0 || strcmp(text, "1") == 0;
+    if (!settings->guard && strcmp(text, "off") != 0 && strcmp(text, "0") != 0)
+        return yoke_fail(YOKE_INVALID, "'%s' is neither on nor off", text);
+    return YOKE_OK;
+}
+
 /* Read in this order. */
 static const struct {
     yoke_setting_info info;
@@ -115,6 +122,9 @@ static const struct {
      read_gpu_memory},
     {{"gpu-sms", "YOKE_GPU_SMS", "N", "use only N of each CUDA GPU's SMs"}, read_gpu_sms},
     {{"fault", "YOKE_FAULT", "emu0:N", "fail that emulated GPU's Nth copy or kernel"}, read_fault},
+    {{"guard", "YOKE_GUARD", "on|off",
+      "check, slowly, that kernels touch only what their jobs declare"},
+     read_guard},
 };
 enum { SETTINGS = sizeof table / sizeof *table };
 

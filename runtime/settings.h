@@ -16,6 +16,7 @@ struct settings {
     struct policy policy;
     size_t gpu_memory;
     int gpu_sms;
+    bool guard;
     int fault_device; /* the N of emuN */
     int64_t fault_at;
 };

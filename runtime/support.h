@@ -26,6 +26,12 @@ static inline double clamp(double value, double low, double high) {
     return value < low ? low : value > high ? high : value;
 }
 
+/* Adds a value to a hash. */
+static inline uint64_t mix(uint64_t hash, uint64_t value) {
+    hash = (hash ^ value) * 0x9e3779b97f4a7c15U;
+    return (hash ^ hash >> 29) * 0xbf58476d1ce4e5b9U >> 11;
+}
+
 static inline yoke_status out_of_memory(void) {
     (void)yoke_fail(YOKE_NO_MEMORY, "out of memory");
     return YOKE_NO_MEMORY;

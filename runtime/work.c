@@ -2,6 +2,7 @@
  * worth many that compute. Since a compute task may be long, a few workers near each busy GPU are
  * held back from those. */
 #include "runtime/cores.h"
+#include "runtime/flow.h"
 #include "runtime/runtime.h"
 
 struct attendance {
@@ -42,26 +43,39 @@ bool attend_gpus(yoke_runtime *runtime) {
     return attend(runtime, 0, true).worked;
 }
 
-static enum activity look(yoke_runtime *runtime, int seat, bool is_caller) {
+static enum activity look(yoke_runtime *runtime, int seat, bool is_caller, bool for_flows) {
     /* The GPUs choose before the cores, so that their feeders are held back in time. */
     uint64_t epoch = runtime->scheduler.epoch;
     struct attendance gpus = attend(runtime, seat, is_caller);
     bool worked = !gpus.undecided && cores_claim(runtime, epoch, gpus.load);
-    if (!gpus.worked && !gpus.undecided && !gpus.reserved)
-        worked |= pool_help(runtime->pool, seat, gpus.load.active);
+    bool is_free = !gpus.worked && !gpus.undecided && !gpus.reserved;
+    worked |= is_free && pool_help(runtime->pool, seat, gpus.load.active);
+    if (for_flows)
+        worked |= nodes_advance(runtime, is_free && !worked);
     return worked || gpus.worked ? WORKED : gpus.watching ? WATCHING : IDLE;
 }
 
-enum activity look_for_work(void *runtime, int seat) {
-    return look(runtime, seat, false);
+/* No caller waits on the jobs of flows, so two workers stand in for one: a guest may have the seat
+ * of either. */
+static enum activity look_for_work(void *context, int seat) {
+    yoke_runtime *runtime = context;
+    bool stands_in = seat < 2 && runtime->scheduler.detached > 0;
+    enum activity activity = look(runtime, seat, stands_in, true);
+    return activity == IDLE && stands_in ? WATCHING : activity;
 }
 
-void work_until_done(yoke_runtime *runtime, const struct job *job) {
-    int seat = pool_take_seat(runtime->pool);
-    for (struct patience patience = {0}; !job->done;) {
-        if (look(runtime, seat, true) == WORKED)
-            patience = (struct patience){0};
-        else
-            be_patient(&patience);
-    }
+static bool has_work(void *context) {
+    yoke_runtime *runtime = context;
+    return ready_any(&runtime->ready);
+}
+
+struct pool_client work_for_pool(yoke_runtime *runtime) {
+    return (struct pool_client){look_for_work, has_work, runtime};
+}
+
+void work_while_waiting(yoke_runtime *runtime, bool for_flow, struct patience *patience) {
+    if (look(runtime, pool_take_seat(runtime->pool), true, for_flow) == WORKED)
+        *patience = (struct patience){0};
+    else
+        be_patient(patience);
 }

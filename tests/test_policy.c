@@ -51,7 +51,7 @@ static yoke_status never_called(const yoke_task *task) {
 
 /* Runs one job, and returns its time. A device asks for work whenever it has none. */
 static double simulate(struct lab *lab) {
-    yoke_job spec = {.cpu = never_called, .range = {lab->items}};
+    yoke_job spec = {.cpu = never_called, .range = {lab->items}, .cost.ops = 1};
     struct job job;
     struct claim claims[MOST] = {0};
     double ends[MOST] = {0}, now = 0;

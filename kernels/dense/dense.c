@@ -38,6 +38,13 @@ yoke_status refuse(const char *operation, yoke_status status) {
     return yoke_fail(status, "%s: %s", operation, yoke_error());
 }
 
+yoke_cost product_cost(yoke_type type, double products, double elements) {
+    yoke_cost cost = {.bytes = elements * (double)yoke_type_size(type)};
+    *(yoke_type_is_single(type) ? &cost.flops32 : &cost.flops64) =
+        (yoke_type_is_complex(type) ? 8 : 2) * products;
+    return cost;
+}
+
 bool scalar_equals(yoke_type type, const void *scalar, double real) {
     const float *singles = scalar;
     const double *doubles = scalar;

@@ -14,6 +14,9 @@ yoke_status check_matrix(const char *name, yoke_layout layout, const void *data,
 /* Puts the operation's name before the message of a failed check. */
 yoke_status refuse(const char *operation, yoke_status status);
 
+/* The cost of that many multiply-adds, over that many elements. */
+yoke_cost product_cost(yoke_type type, double products, double elements);
+
 bool scalar_equals(yoke_type type, const void *scalar, double real);
 const void *scalar_one(yoke_type type);
 

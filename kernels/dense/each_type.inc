@@ -2,6 +2,7 @@
  *
  *   T            the element type
  *   IS_COMPLEX   0 or 1
+ *   SCALAR(p)    as CBLAS takes it: by value if real, by address if complex
  *   TYPED(name)  name_s, name_d, name_c or name_z
  *   BLAS(name)   cblas_sname, and so on
  *
@@ -14,6 +15,7 @@
     { name##_s, name##_d, name##_c, name##_z }
 
 #define IS_COMPLEX 0
+#define SCALAR(address) (*(const T *)(address))
 #define T float
 #define LETTER s
 #include BODY
@@ -25,8 +27,10 @@
 #undef T
 #undef LETTER
 #undef IS_COMPLEX
+#undef SCALAR
 
 #define IS_COMPLEX 1
+#define SCALAR(address) (address)
 #define T float _Complex
 #define LETTER c
 #include BODY
@@ -38,4 +42,5 @@
 #undef T
 #undef LETTER
 #undef IS_COMPLEX
+#undef SCALAR
 #undef BODY

@@ -43,10 +43,7 @@ static yoke_status scale(yoke_runtime *runtime, struct product *product) {
 
 static yoke_cost cost_of(const struct product *product) {
     double m = (double)product->m, n = (double)product->n, k = (double)product->k;
-    double flops = (yoke_type_is_complex(product->type) ? 8 : 2) * m * n * k;
-    yoke_cost cost = {.bytes = (m * k + k * n + m * n) * (double)yoke_type_size(product->type)};
-    *(yoke_type_is_single(product->type) ? &cost.flops32 : &cost.flops64) = flops;
-    return cost;
+    return product_cost(product->type, m * n * k, m * k + k * n + m * n);
 }
 
 /* A GEMM with one row or one column is a matvec, whose kernels read the matrix only once. */

@@ -1,12 +1,5 @@
 /* product_cpu.c's functions for one precision; see each_type.inc. */
 
-/* CBLAS takes real scalars by value, and complex ones by address. */
-#if IS_COMPLEX
-#define SCALAR(address) (address)
-#else
-#define SCALAR(address) (*(const T *)(address))
-#endif
-
 static void TYPED(multiply)(const struct product *p) {
     int m = (int)p->m, n = (int)p->n, k = (int)p->k;
     if (!p->is_matvec) {
@@ -33,5 +26,3 @@ static void TYPED(add)(void *into, const void *from, int64_t count) {
     for (int64_t i = 0; i < count; i++)
         ((T *)into)[i] += ((const T *)from)[i];
 }
-
-#undef SCALAR

@@ -5,10 +5,15 @@
 #include <new>
 
 #include "runtime/backend/backend.h"
-#include "runtime/backend/cublas_warm_up.cuh"
+
 #include "runtime/backend/cuda_context.cuh"
 
+/* Defined beside the kernels, which know what they will call. */
+extern const yoke_job cuda_warm_up_job;
+
 namespace {
+
+constexpr int WARM_UP_LANE = QUEUES;
 
 struct Queue {
     cudaStream_t stream;
@@ -21,10 +26,10 @@ struct Queue {
 struct Gpu {
     int index;
     Context context;
-    Queue queues[QUEUES];
+    Queue queues[QUEUES + 1];
     cudaMemPool_t pool;   /* cudaFree would wait for every kernel; a pool never does */
     cudaStream_t account; /* orders the pool's operations, and is otherwise idle */
-    cublasHandle_t warming;
+
     size_t max_pitch;
 };
 
@@ -147,8 +152,6 @@ void destroy_queues(Gpu *unit) {
         if (queue.stream)
             cudaStreamDestroy(queue.stream);
     }
-    if (gpu->warming)
-        cublasDestroy(gpu->warming);
     if (gpu->account) {
         cudaStreamSynchronize(gpu->account);
         cudaStreamDestroy(gpu->account);
@@ -173,7 +176,7 @@ yoke_status create_queues(Gpu *gpu, int device) {
     YOKE_TRY_CUDA(cudaMemPoolCreate(&gpu->pool, &pool));
     YOKE_TRY_CUDA(cudaMemPoolSetAttribute(gpu->pool, cudaMemPoolAttrReleaseThreshold, &keep_all));
     YOKE_TRY_CUDA(cudaStreamCreateWithFlags(&gpu->account, cudaStreamNonBlocking));
-    for (int index = 0; index < QUEUES; index++) {
+    for (int index = 0; index <= WARM_UP_LANE; index++) {
         Queue &queue = gpu->queues[index];
         YOKE_TRY_CUDA(cudaStreamCreateWithFlags(&queue.stream, cudaStreamNonBlocking));
         for (cudaEvent_t &event : queue.events)
@@ -218,24 +221,21 @@ yoke_status read_specs(Gpu *gpu, int device, struct specs *specs) {
 }
 
 bool warm_up(void *unit, int stage) {
-    const size_t bytes = 3 * sizeof(float) * WARM_UP_SIDE * WARM_UP_SIDE;
-    void *memory;
     ENTER(unit);
     /* Kernels stay loaded in a primary context, so a later runtime finds them there. */
     static std::atomic<uint64_t> warmed;
     uint64_t bit = gpu->context.green ? 0 : uint64_t{1} << gpu->index % 64;
-    if (warmed & bit)
+    const yoke_job &job = cuda_warm_up_job;
+    yoke_task task = {{stage}, {stage + 1}};
+    if (warmed & bit || allocate(gpu, job.gpu_scratch, &task.scratch) != YOKE_OK)
         return false;
-    if (!gpu->warming && cublasCreate(&gpu->warming) != CUBLAS_STATUS_SUCCESS)
-        return false;
-    if (allocate(gpu, bytes, &memory) != YOKE_OK)
-        return false;
-    cublasSetStream(gpu->warming, gpu->account);
-    cudaMemsetAsync(memory, 0, bytes, gpu->account);
-    bool more = load_cublas_kernels(gpu->warming, static_cast<float *>(memory), stage);
-    release(gpu, memory);
-    warmed |= more ? 0 : bit;
-    return more;
+    zero(gpu, WARM_UP_LANE, task.scratch, job.gpu_scratch);
+    launch(
+        gpu, WARM_UP_LANE, [](yoke_task *item) { cuda_warm_up_job.gpu(item); }, &task);
+    cudaStreamSynchronize(gpu->queues[WARM_UP_LANE].stream);
+    release(gpu, task.scratch);
+    warmed |= task.end[0] == job.range[0] ? bit : 0;
+    return task.end[0] < job.range[0];
 }
 
 /* No attribute tells the link's speed, so it is timed. */

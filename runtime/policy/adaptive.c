@@ -18,6 +18,9 @@
 /* A minor device that has yet to be measured takes less: it can gain little, and lose much. */
 #define FIRST_PORTION 0.35
 
+/* Of a job of unknown cost, a device first takes just enough to measure its speed. */
+#define PROBE 0.01
+
 /* While a GPU is starting, the cores take no more than this at a time, so that it can join. */
 #define HOLD_BACK_SECONDS 0.1
 
@@ -109,6 +112,13 @@ static bool would_straggle(const struct team *team, int device) {
     return false;
 }
 
+static bool has_company(const struct view *view, int device) {
+    for (int other = 0; other < view->count; other++)
+        if (other != device && view->devices[other].usable)
+            return true;
+    return view->gpus_may_join;
+}
+
 struct choice adaptive_choose(const struct view *view, int device) {
     const struct device_view *own = &view->devices[device];
     struct team team = best_team(view);
@@ -131,7 +141,9 @@ struct choice adaptive_choose(const struct view *view, int device) {
         choice.work = view->unclaimed;
     else if (choice.work < own->limit && choice.work * own->seconds > last)
         choice.work *= own->measured || choice.work > 0.5 ? PORTION : FIRST_PORTION;
-    if (device == 0 && view->gpus_starting)
+    if (view->cost_unknown && !own->measured && has_company(view, device))
+        choice.work = fmin(choice.work, fmax(PROBE, view->grain));
+    if (device == 0 && view->gpus_may_join)
         choice.work = fmin(choice.work, HOLD_BACK_SECONDS / own->seconds);
     return choice;
 }

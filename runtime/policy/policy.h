@@ -22,10 +22,11 @@ struct device_view {
 
 struct view {
     double unclaimed;
-    double grain;     /* the least work that can be given */
-    double elapsed;   /* seconds since the job started */
-    double parameter; /* the number after the colon in the policy's name */
-    bool gpus_starting;
+    double grain;      /* the least work that can be given */
+    double elapsed;    /* seconds since the job started */
+    double parameter;  /* the number after the colon in the policy's name */
+    bool cost_unknown; /* the job gives none, so a prediction that is not measured is a guess */
+    bool gpus_may_join;
     int count;
     struct device_view devices[MAX_DEVICES]; /* the cores first */
 };

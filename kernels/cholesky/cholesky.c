@@ -1,0 +1,178 @@
+/* Cholesky as a task graph. The loops are those of the right-looking serial algorithm, and the
+ * runtime finds the graph from what each job reads and writes. The tiles below a diagonal one form
+ * a single job, whose items are rows, so that every device cuts them to its own grain. */
+#include "kernels/cholesky/cholesky.h"
+
+#include <inttypes.h>
+#include <math.h>
+#include <stdlib.h>
+
+#include "kernels/dense/dense.h"
+
+/* Narrow tiles shorten the critical path, and wide ones make GEMM efficient. */
+enum { TILES = 16, LEAST_TILE = 256, MOST_TILE = 1024, GRAIN = 16 };
+/* On a GPU, a column of a diagonal tile takes about 0.4 us, however many SMs it has. */
+#define GPU_OPS_PER_COLUMN 5e5
+
+struct factorisation {
+    yoke_type type;
+    bool upper;
+    char *a;
+    int64_t n, lda, tile;
+    int *pivots; /* for each diagonal tile */
+    yoke_flow *flow;
+};
+
+static int width_at(const struct factorisation *f, int64_t start) {
+    return (int)(f->n - start < f->tile ? f->n - start : f->tile);
+}
+
+/* The block at (row, col) of the lower triangle. With `rows` 0, its rows are the job's items. */
+static yoke_operand block(const struct factorisation *f, yoke_access access, int64_t row,
+                          int64_t col, int64_t rows) {
+    size_t size = yoke_type_size(f->type);
+    int64_t index = f->upper ? col + row * f->lda : row + col * f->lda;
+    yoke_operand operand = {f->a + (size_t)index * size, access, size, .stride = f->lda};
+    operand.follows[f->upper] = rows ? YOKE_WHOLE : YOKE_I;
+    operand.extent[f->upper] = rows;
+    operand.extent[!f->upper] = width_at(f, col);
+    return operand;
+}
+
+static yoke_operand pivot_of(const struct factorisation *f, yoke_access access, int64_t k) {
+    return (yoke_operand){&f->pivots[k / f->tile], access, sizeof(int), .extent = {1}};
+}
+
+/* Submits one operation that step `k` makes on the tile column at `j`. */
+static yoke_status submit(const struct factorisation *f, enum tile_operation operation, int64_t k,
+                          int64_t j) {
+    static const char *const names[] = {"potrf", "trsm", "herk", "panel update"};
+    struct tile_job tile = {operation, f->type, f->upper, width_at(f, j), width_at(f, k)};
+    int64_t below = j + tile.width, rows = f->n - below;
+    yoke_job job = {names[operation],
+                    cholesky_cpu,
+                    .gpu_symbol = "yoke_cholesky_cuda",
+                    .arg = &tile,
+                    .arg_size = sizeof tile,
+                    .range = {1},
+                    .grain = {GRAIN},
+                    .priority = (int)(-j / f->tile)}; /* the next column is the critical path */
+    double width = tile.width, elements = width * width, products = elements * tile.depth / 2;
+    yoke_operand *operands = job.operands;
+    switch (operation) {
+    case FACTOR:
+        operands[0] = block(f, YOKE_UPDATE, j, j, tile.width);
+        operands[1] = pivot_of(f, YOKE_WRITE, j);
+        job.gpu_scratch = factor_scratch(&tile);
+        job.gpu_cost.ops = GPU_OPS_PER_COLUMN * width;
+        products /= 3;
+        break;
+    case UPDATE_DIAGONAL:
+        operands[0] = block(f, YOKE_READ, j, k, tile.width);
+        operands[1] = block(f, YOKE_UPDATE, j, j, tile.width);
+        break;
+    default:
+        *operands++ = block(f, YOKE_READ, j, k, tile.width);
+        if (operation == UPDATE_PANEL)
+            *operands++ = block(f, YOKE_READ, below, k, 0);
+        *operands = block(f, YOKE_UPDATE, below, j, 0);
+        job.range[0] = rows;
+        elements = width * (double)rows;
+        products = elements * tile.depth / (operation == SOLVE ? 2 : 1);
+    }
+    job.cost = product_cost(f->type, products, 3 * elements);
+    return job.range[0] > 0 ? yoke_submit(f->flow, &job) : YOKE_OK;
+}
+
+/* A GPU cannot fail a job, and neither library takes NaN for a bad pivot. So the host looks. */
+static yoke_status inspect(const yoke_task *task) {
+    const struct tile_job *tile = task->arg;
+    int *pivot = task->part[1].data;
+    size_t step = (size_t)(task->part[0].stride + 1) * yoke_type_size(tile->type);
+    for (int i = 0; i < tile->width && (*pivot == 0 || i + 1 < *pivot); i++) {
+        const void *entry = (const char *)task->part[0].data + (size_t)i * step;
+        if (!isfinite(yoke_type_is_single(tile->type) ? *(const float *)entry
+                                                      : *(const double *)entry))
+            *pivot = i + 1;
+    }
+    return YOKE_OK;
+}
+
+static yoke_status stop_if_bad(const yoke_task *task) {
+    return *(const int *)task->part[0].data ? yoke_fail(YOKE_KERNEL_FAILED, "bad pivot") : YOKE_OK;
+}
+
+/* Reading a finished column on the host also brings it down, while the GPU works on the next. */
+static yoke_status submit_inspection(const struct factorisation *f, int64_t k) {
+    struct tile_job tile = {.type = f->type, .width = width_at(f, k)};
+    YOKE_TRY(yoke_submit(f->flow, &(yoke_job){"inspect", inspect, .arg = &tile,
+                                              .arg_size = sizeof tile, .range = {1},
+                                              .operands = {block(f, YOKE_READ, k, k, f->n - k),
+                                                           pivot_of(f, YOKE_UPDATE, k)}}));
+    return yoke_submit(f->flow, &(yoke_job){"stop", stop_if_bad, .range = {1},
+                                            .operands = {pivot_of(f, YOKE_READ, k)}});
+}
+
+static yoke_status submit_all(const struct factorisation *f) {
+    for (int64_t k = 0; k < f->n; k += f->tile) {
+        YOKE_TRY(submit(f, FACTOR, k, k));
+        YOKE_TRY(submit(f, SOLVE, k, k));
+        for (int64_t j = k + f->tile; j < f->n; j += f->tile) {
+            YOKE_TRY(submit(f, UPDATE_DIAGONAL, k, j));
+            YOKE_TRY(submit(f, UPDATE_PANEL, k, j));
+        }
+        YOKE_TRY(submit_inspection(f, k));
+    }
+    return YOKE_OK;
+}
+
+static yoke_status factorise(yoke_runtime *runtime, struct factorisation *f) {
+    /* Tiles stay on the GPUs between steps. If the caller keeps the matrix already, this fails,
+     * and they stay all the same. */
+    yoke_data *kept = NULL;
+    if (f->n > f->tile)
+        (void)yoke_keep(runtime, f->a, yoke_type_size(f->type), f->n, f->n, f->lda, &kept);
+    yoke_status status = yoke_flow_open(runtime, &f->flow);
+    if (status == YOKE_OK)
+        status = submit_all(f);
+    yoke_status ended = yoke_flow_close(f->flow);
+    if (status == YOKE_OK && ended == YOKE_OK)
+        return yoke_drop(kept);
+    yoke_discard(kept);
+    return ended != YOKE_OK ? ended : status;
+}
+
+static yoke_status check(yoke_type type, yoke_layout layout, yoke_triangle triangle, int64_t n,
+                         const void *a, int64_t lda) {
+    YOKE_TRY(check_modes(type, layout, YOKE_NO_TRANS));
+    if (triangle != YOKE_LOWER && triangle != YOKE_UPPER)
+        return yoke_fail(YOKE_INVALID, "the triangle is neither YOKE_LOWER nor YOKE_UPPER");
+    YOKE_TRY(check_size("n", n));
+    return check_matrix("A", layout, a, n, n, lda, true);
+}
+
+yoke_status yoke_cholesky(yoke_runtime *runtime, yoke_type type, yoke_layout layout,
+                          yoke_triangle triangle, int64_t n, void *a, int64_t lda, int64_t *pivot) {
+    int64_t bad = 0;
+    pivot = pivot ? pivot : &bad;
+    *pivot = 0;
+    yoke_status status = check(type, layout, triangle, n, a, lda);
+    if (status != YOKE_OK)
+        return refuse("cholesky", status);
+    struct factorisation f = {
+        type, (triangle == YOKE_UPPER) == (layout == YOKE_COL_MAJOR), a, n, lda, LEAST_TILE};
+    while (f.tile < MOST_TILE && f.tile * TILES < n)
+        f.tile *= 2;
+    if (!(f.pivots = calloc((size_t)(n / f.tile + 1), sizeof *f.pivots)))
+        return yoke_fail(YOKE_NO_MEMORY, "cholesky: out of memory");
+    status = factorise(runtime, &f);
+    for (int64_t k = 0; k < n && *pivot == 0; k += f.tile)
+        *pivot = f.pivots[k / f.tile] ? k + f.pivots[k / f.tile] : 0;
+    free(f.pivots);
+    if (*pivot == 0)
+        return status;
+    return yoke_fail(YOKE_INVALID,
+                     "cholesky: the matrix is not positive definite: pivot %" PRId64 " of %" PRId64
+                     " is not a positive number",
+                     *pivot, n);
+}

@@ -1,0 +1,27 @@
+/* Who last wrote, and has since read, each piece of memory that a flow's jobs have named. From this
+ * follow the edges of the graph: a job waits for earlier ones that it would race with. */
+#ifndef RUNTIME_ACCESSES_H
+#define RUNTIME_ACCESSES_H
+
+#include "runtime/footprint.h"
+
+/* Jobs go by their numbers in the flow, which count from 1. All zeroes is an empty list. */
+struct numbers {
+    uint64_t *items;
+    size_t count, capacity;
+};
+
+/* All zeroes is an empty record. */
+struct accesses {
+    struct place *root;
+    size_t places, sweep_at;
+};
+
+/* Records an access by `job`, and adds the jobs that it must wait for to `earlier`. Jobs numbered
+ * below `oldest` have ended, and are forgotten as it goes. */
+yoke_status accesses_add(struct accesses *accesses, struct footprint print, bool writes,
+                         uint64_t job, uint64_t oldest, struct numbers *earlier);
+
+void accesses_clear(struct accesses *accesses);
+
+#endif

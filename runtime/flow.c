@@ -1,0 +1,151 @@
+/* Submission: copies a job into the flow's window, and links it to the jobs that it must follow. */
+#include "runtime/flow.h"
+
+#include <stdlib.h>
+#include <string.h>
+#include <sys/mman.h>
+
+#include "runtime/runtime.h"
+
+yoke_status yoke_flow_open(yoke_runtime *runtime, yoke_flow **opened) {
+    if (!opened)
+        return yoke_fail(YOKE_INVALID, "yoke_flow_open: nowhere to put the flow");
+    *opened = NULL;
+    YOKE_TRY(runtime_or_default(&runtime));
+    yoke_flow *flow = allocate_aligned(sizeof *flow);
+    /* Mapped, so that a short flow pays only for the pages that it uses. */
+    void *nodes = flow ? mmap(NULL, WINDOW * sizeof(struct node), PROT_READ | PROT_WRITE,
+                              MAP_PRIVATE | MAP_ANONYMOUS, -1, 0)
+                       : MAP_FAILED;
+    if (nodes == MAP_FAILED) {
+        free(flow);
+        return out_of_memory();
+    }
+    *flow = (yoke_flow){runtime, nodes, PTHREAD_MUTEX_INITIALIZER};
+    *opened = flow;
+    return YOKE_OK;
+}
+
+/* The first job whose node has not been reused, when `newest` has been submitted. */
+static uint64_t oldest_with(uint64_t newest) {
+    return newest < WINDOW ? 1 : newest - WINDOW + 1;
+}
+
+/* Works, with the lock let go, until a job has ended. */
+static void await(yoke_flow *flow, uint64_t job) {
+    const struct node *node = &flow->nodes[job % WINDOW];
+    for (struct patience patience = {0};
+         job >= oldest_with(flow->submitted) && node->successors != &node_ended;) {
+        pthread_mutex_unlock(&flow->lock);
+        work_while_waiting(flow->runtime, true, &patience);
+        pthread_mutex_lock(&flow->lock);
+    }
+}
+
+static void follow(struct node *node, struct node *predecessor, struct edge *edge) {
+    *edge = (struct edge){node, predecessor->successors};
+    if (edge->next == &node_ended)
+        return;
+    node->waiting++;
+    while (!atomic_compare_exchange_weak(&predecessor->successors, &edge->next, edge))
+        if (edge->next == &node_ended) {
+            node->waiting--;
+            return;
+        }
+}
+
+static yoke_status link_node(yoke_flow *flow, struct node *node, const struct job *job) {
+    struct numbers *earlier = &flow->earlier;
+    earlier->count = 0;
+    for (int i = 0; i < job->operand_count; i++)
+        YOKE_TRY(accesses_add(&flow->accesses, operand_footprint(&job->operands[i]),
+                              job->operands[i].access != YOKE_READ, flow->submitted,
+                              oldest_with(flow->submitted), earlier));
+    struct edge *edges = node->near_edges;
+    if (earlier->count > NEAR_EDGES &&
+        !(edges = node->far_edges = malloc(earlier->count * sizeof *edges)))
+        return out_of_memory();
+    for (size_t i = 0; i < earlier->count; i++)
+        follow(node, &flow->nodes[earlier->items[i] % WINDOW], &edges[i]);
+    return YOKE_OK;
+}
+
+static struct node *add_node(yoke_flow *flow, const struct job *job) {
+    while (flow->submitted >= WINDOW &&
+           flow->nodes[(flow->submitted + 1) % WINDOW].successors != &node_ended)
+        await(flow, flow->submitted + 1 - WINDOW);
+    struct node *node = &flow->nodes[++flow->submitted % WINDOW];
+    /* Workers had the coming nodes last. Fetching them now takes their transfer off the path. */
+    const char *coming = (const char *)&flow->nodes[(flow->submitted + 2) % WINDOW];
+    for (size_t byte = 0; byte < offsetof(struct node, spec.operands[1]); byte += CACHE_LINE)
+        __builtin_prefetch(coming + byte, 1);
+
+    free(node->far_edges);
+    node->far_edges = NULL;
+    node->flow = flow;
+    atomic_store_explicit(&node->successors, NULL, memory_order_relaxed);
+    atomic_store_explicit(&node->waiting, 1, memory_order_relaxed);
+    atomic_store_explicit(&node->cancelled, false, memory_order_relaxed);
+    const yoke_job *spec = job->spec;
+    memcpy(&node->spec, spec,
+           offsetof(yoke_job, operands) + (size_t)job->operand_count * sizeof(yoke_operand));
+    if (job->operand_count < YOKE_MAX_OPERANDS)
+        node->spec.operands[job->operand_count].access = 0;
+    if (spec->arg_size > 0)
+        node->spec.arg = memcpy(node->arg, spec->arg, spec->arg_size);
+    return node;
+}
+
+yoke_status yoke_submit(yoke_flow *flow, const yoke_job *spec) {
+    if (!flow || !spec)
+        return yoke_fail(YOKE_INVALID, "yoke_submit: the %s is NULL", flow ? "job" : "flow");
+    struct job job;
+    YOKE_TRY(job_init(&job, flow->runtime, spec));
+    if (spec->arg_size > YOKE_MAX_ARG || (spec->arg_size > 0 && !spec->arg))
+        return yoke_fail(YOKE_INVALID, "%s: arg_size needs an arg, of %d bytes at most", job.name,
+                         YOKE_MAX_ARG);
+    pool_take_seat(flow->runtime->pool);
+
+    pthread_mutex_lock(&flow->lock);
+    struct node *node = add_node(flow, &job);
+    yoke_status status = link_node(flow, node, &job);
+    /* A predecessor that failed and ended leaves no edge, but has set the flow's status by then. */
+    if (flow->status != YOKE_OK)
+        status = yoke_fail(flow->status, "%s", flow->message);
+    if (status != YOKE_OK)
+        node->cancelled = true;
+    pthread_mutex_unlock(&flow->lock);
+    flow_note(flow, status);
+    node_release(node);
+    return status;
+}
+
+yoke_status yoke_wait(yoke_flow *flow) {
+    if (!flow)
+        return yoke_fail(YOKE_INVALID, "yoke_wait: the flow is NULL");
+    pthread_mutex_lock(&flow->lock);
+    uint64_t newest = flow->submitted;
+    for (uint64_t job = flow->waited > oldest_with(newest) ? flow->waited : oldest_with(newest);
+         job <= newest; job++)
+        await(flow, job);
+    flow->waited = newest;
+    yoke_status status = flow->status;
+    if (status != YOKE_OK)
+        (void)yoke_fail(status, "%s", flow->message);
+    flow->status = YOKE_OK;
+    pthread_mutex_unlock(&flow->lock);
+    return status;
+}
+
+yoke_status yoke_flow_close(yoke_flow *flow) {
+    if (!flow)
+        return YOKE_OK;
+    yoke_status status = yoke_wait(flow);
+    for (uint64_t job = oldest_with(flow->submitted); job <= flow->submitted; job++)
+        free(flow->nodes[job % WINDOW].far_edges);
+    accesses_clear(&flow->accesses);
+    free(flow->earlier.items);
+    munmap(flow->nodes, WINDOW * sizeof(struct node));
+    free(flow);
+    return status;
+}

@@ -1,0 +1,57 @@
+/* Jobs submitted ahead of time. A node waits for its predecessors, then in the ready queue; the
+ * thread that takes it starts its job just as yoke_run would, but does not wait for the end. */
+#ifndef RUNTIME_FLOW_H
+#define RUNTIME_FLOW_H
+
+#include <stdalign.h>
+
+#include "runtime/accesses.h"
+#include "runtime/job.h"
+
+/* Jobs in flight in one flow. Submitting more waits for the oldest, which bounds the memory. */
+enum { WINDOW = 4096, NEAR_EDGES = 3 };
+
+/* It lives in the successor, and is linked into the predecessor's list. */
+struct edge {
+    struct node *successor;
+    struct edge *next;
+};
+
+/* No lock: a node belongs to its submitter until `waiting` reaches 0, and then to its runner. */
+struct node {
+    alignas(CACHE_LINE) _Atomic(struct edge *) successors; /* or, once it has ended, the mark */
+    atomic_int waiting; /* predecessors that have not ended, and 1 for the submitter */
+    atomic_bool cancelled;
+    yoke_flow *flow;
+    struct edge *far_edges;
+    struct edge near_edges[NEAR_EDGES];
+    yoke_job spec; /* only as far as its last operand */
+    alignas(max_align_t) char arg[YOKE_MAX_ARG];
+};
+
+struct yoke_flow {
+    yoke_runtime *runtime;
+    struct node *nodes; /* job n has nodes[n % WINDOW] */
+
+    alignas(CACHE_LINE) pthread_mutex_t lock; /* guards the rest */
+    uint64_t submitted,
+        waited; /* the newest job, and the newest known to have ended with all before */
+    struct accesses accesses;
+    struct numbers earlier;
+    _Atomic yoke_status status; /* of the first failure since the last wait */
+    char message[MESSAGE_SIZE];
+};
+
+/* What node->successors points to once the node has ended. */
+extern struct edge node_ended;
+
+/* Makes a node wait for one thing less. */
+void node_release(struct node *node);
+
+void flow_note(yoke_flow *flow, yoke_status status);
+
+/* Ends one submitted job that the scheduler has finished, or starts one that is ready. `may_start`
+ * is false for a thread that must not be tied up. False if there was nothing to do. */
+bool nodes_advance(yoke_runtime *runtime, bool may_start);
+
+#endif

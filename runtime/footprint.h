@@ -1,0 +1,27 @@
+/* The bytes of host memory that an operand covers, and whether two such sets meet. */
+#ifndef RUNTIME_FOOTPRINT_H
+#define RUNTIME_FOOTPRINT_H
+
+#include "runtime/support.h"
+
+/* `lines` runs of `width` bytes. Adjacent runs are held as one. */
+struct footprint {
+    uintptr_t start;
+    int64_t width, pitch, lines;
+};
+
+static inline struct footprint footprint_of(const void *start, int64_t width, int64_t pitch,
+                                            int64_t lines) {
+    if (width == pitch || lines <= 1 || width == 0)
+        return (struct footprint){(uintptr_t)start, width * lines, width * lines, 1};
+    return (struct footprint){(uintptr_t)start, width, pitch, lines};
+}
+
+static inline uintptr_t footprint_end(struct footprint print) {
+    return print.start + (uintptr_t)((print.lines - 1) * print.pitch + print.width);
+}
+
+/* Exact: tiles of one matrix interleave in memory without meeting. */
+bool footprints_meet(struct footprint a, struct footprint b);
+
+#endif
