@@ -1,5 +1,6 @@
 /* The generators, and that the checks pass what is right and fail what is wrong. */
 #include <math.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -122,6 +123,47 @@ TEST(io_the_product_check_allows_the_worst_honest_rounding) {
     terms[5] = NAN;
     assert_refused(check_product(file_runtime(), &a, &b, &c), YOKE_INVALID, "cannot be verified");
     matrix_free(&a);
+}
+
+static void nudge(const struct matrix *matrix, int64_t row, int64_t col, double by) {
+    struct element value = matrix_at(matrix, row, col);
+    value.re += by;
+    matrix_set(matrix, matrix_index(matrix, row, col), value);
+}
+
+/* The diagonal is so heavy that its rounding alone outweighs the wrong entry, as at a large n. */
+TEST(io_the_cholesky_check_finds_one_slightly_wrong_entry) {
+    enum { N = 300 };
+    uint64_t seed = 1;
+    for (yoke_type type = YOKE_S; type <= YOKE_Z; type++) {
+        struct matrix a = generated("spd:300", type, 0), factor;
+        for (int64_t row = 0; row < N; row++) {
+            nudge(&a, row, row, 1e6);
+            if (row > 0)
+                nudge(&a, row - 1, row, NAN);
+        }
+        assert_ok(matrix_copy(file_runtime(), &a, type, &factor));
+        assert_ok(
+            yoke_cholesky(file_runtime(), type, a.layout, YOKE_LOWER, N, factor.data, N, NULL));
+        assert_ok(check_cholesky(file_runtime(), &a, &factor));
+
+        int64_t row = random_between(&seed, 1, N - 1), col = random_between(&seed, 0, row - 1);
+        char place[64];
+        snprintf(place, sizeof place, "row %d, column %d of", (int)row + 1, (int)col + 1);
+        nudge(&a, row, col, yoke_type_is_single(type) ? 2e-4 : 1e-10);
+        assert_refused(check_cholesky(file_runtime(), &a, &factor), YOKE_INVALID, place);
+        nudge(&factor, row, col, NAN);
+        assert_refused(check_cholesky(file_runtime(), &a, &factor), YOKE_INVALID, "is off by");
+        matrix_free(&a), matrix_free(&factor);
+    }
+}
+
+TEST(io_the_cholesky_check_wants_the_positive_root) {
+    struct matrix a = {YOKE_D, YOKE_COL_MAJOR, 2, 2, (double[]){4, 2, 2, 10}};
+    struct matrix factor = {YOKE_D, YOKE_ROW_MAJOR, 2, 2, (double[]){2, 7, 1, 3}};
+    assert_ok(check_cholesky(file_runtime(), &a, &factor));
+    nudge(&factor, 1, 1, -6);
+    assert_refused(check_cholesky(file_runtime(), &a, &factor), YOKE_INVALID, "not positive");
 }
 
 TEST(io_the_transpose_check_can_fail) {

@@ -10,6 +10,11 @@
 yoke_status check_product(yoke_runtime *runtime, const struct matrix *a, const struct matrix *b,
                           const struct matrix *c);
 
+/* Whether A = L L^H to within rounding, with L's diagonal positive. It reads lower triangles only.
+ */
+yoke_status check_cholesky(yoke_runtime *runtime, const struct matrix *a,
+                           const struct matrix *factor);
+
 /* Whether B is exactly the transpose of A, or of its conjugate. */
 yoke_status check_transpose(yoke_runtime *runtime, const struct matrix *a, bool conjugate,
                             const struct matrix *b);

@@ -4,7 +4,6 @@
  * whole row, and in single precision at n = 8192 it would pass a C of zeros. So here the random
  * vector only finds the rows most likely to be wrong. Those are recomputed in extended precision,
  * and judged entry by entry. */
-#include <float.h>
 #include <math.h>
 #include <stdlib.h>
 
@@ -16,19 +15,6 @@
 #include "apps/io/parallel.h"
 
 enum { SUSPECT_ROWS = 4 };
-
-/* A sum of k terms errs by at most k roundings of their magnitudes. That is too lax for a large k,
- * where the errors add up like a random walk (Higham and Mary, 2019), unless the terms are all
- * alike: but then they do not cancel, and the error is small beside the sum itself. */
-static long double tolerance(yoke_type type, int64_t terms, const struct wide *exact) {
-    bool single = yoke_type_is_single(type);
-    long double unit = single ? FLT_EPSILON / 2 : DBL_EPSILON / 2;
-    long double k = (long double)terms * (yoke_type_is_complex(type) ? 2 : 1) + 2;
-    long double worst = k * unit * exact->size;
-    long double likely = 4 * sqrtl(k) * unit * exact->size +
-                         fminl(k * unit, 0.05L) * (fabsl(exact->re) + fabsl(exact->im));
-    return fminl(worst, likely) + k * (single ? FLT_MIN : DBL_MIN);
-}
 
 struct product {
     yoke_runtime *runtime;
@@ -51,7 +37,7 @@ static yoke_status judge_row(const struct product *job, int64_t row) {
             return refuse("row %lld, column %lld comes of NaN or infinity, and cannot be verified",
                           at[0], at[1]);
         long double error = hypotl(found.re - exact->re, found.im - exact->im);
-        long double allowed = tolerance(job->c.type, job->a.cols, exact);
+        long double allowed = wide_tolerance(job->c.type, job->a.cols, exact);
         if (!(error <= allowed))
             return refuse("row %lld, column %lld is off by %.3Lg, and rounding explains only %.3Lg",
                           at[0], at[1], error, allowed);
@@ -85,13 +71,8 @@ static void screen_rows(const struct product *job) {
 static yoke_status judge_product(const struct product *job) {
     if (job->c.rows > SUSPECT_ROWS)
         screen_rows(job);
-    for (int suspect = 0; suspect < lesser(SUSPECT_ROWS, job->c.rows); suspect++) {
-        int64_t worst = 0;
-        for (int64_t row = 1; row < job->c.rows; row++)
-            worst = job->m[row].size > job->m[worst].size ? row : worst;
-        job->m[worst].size = -1;
-        YOKE_TRY(judge_row(job, worst));
-    }
+    for (int suspect = 0; suspect < lesser(SUSPECT_ROWS, job->c.rows); suspect++)
+        YOKE_TRY(judge_row(job, wide_take_largest(job->m, job->c.rows)));
     return YOKE_OK;
 }
 

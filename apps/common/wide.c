@@ -1,5 +1,7 @@
 #include "apps/common/wide.h"
 
+#include <float.h>
+
 #include "apps/io/parallel.h"
 
 enum { BAND_ROWS = 128 };
@@ -8,6 +10,7 @@ struct application {
     struct matrix matrix;
     const struct wide *x;
     struct wide *y;
+    int64_t first, last; /* the diagonals that count, as column minus row */
 };
 
 /* Adds columns `begin` to `end` of one row, times x, to its y. */
@@ -15,7 +18,8 @@ static void add_terms(const struct application *job, int64_t row, int64_t begin,
     const struct matrix matrix = job->matrix;
     bool is_complex = yoke_type_is_complex(matrix.type);
     struct wide sum = job->y[row];
-    for (int64_t col = begin; col < end; col++) {
+    end = lesser(end, row + job->last + 1);
+    for (int64_t col = greater(begin, row + job->first); col < end; col++) {
         struct wide entry = widen(matrix_at(&matrix, row, col));
         const struct wide *x = &job->x[col];
         sum.re += entry.re * x->re;
@@ -39,6 +43,33 @@ static void apply_band(void *arg, int64_t begin, int64_t end) {
             add_terms(job, row, col, lesser(col + step, cols));
 }
 
+void wide_apply_diagonals(yoke_runtime *runtime, struct matrix matrix, int64_t first, int64_t last,
+                          const struct wide *x, struct wide *y) {
+    for_spans(runtime, matrix.rows, BAND_ROWS, apply_band,
+              &(struct application){matrix, x, y, first, last});
+}
+
 void wide_apply(yoke_runtime *runtime, struct matrix matrix, const struct wide *x, struct wide *y) {
-    for_spans(runtime, matrix.rows, BAND_ROWS, apply_band, &(struct application){matrix, x, y});
+    wide_apply_diagonals(runtime, matrix, -matrix.rows, matrix.cols, x, y);
+}
+
+/* A sum of k terms errs by at most k roundings of their magnitudes. That is too lax for a large k,
+ * where the errors add up like a random walk (Higham and Mary, 2019), unless the terms are all
+ * alike: but then they do not cancel, and the error is small beside the sum itself. */
+long double wide_tolerance(yoke_type type, int64_t terms, const struct wide *exact) {
+    bool single = yoke_type_is_single(type);
+    long double unit = single ? FLT_EPSILON / 2 : DBL_EPSILON / 2;
+    long double k = (long double)terms * (yoke_type_is_complex(type) ? 2 : 1) + 2;
+    long double worst = k * unit * exact->size;
+    long double likely = 4 * sqrtl(k) * unit * exact->size +
+                         fminl(k * unit, 0.05L) * (fabsl(exact->re) + fabsl(exact->im));
+    return fminl(worst, likely) + k * (single ? FLT_MIN : DBL_MIN);
+}
+
+int64_t wide_take_largest(struct wide *values, int64_t count) {
+    int64_t largest = 0;
+    for (int64_t index = 1; index < count; index++)
+        largest = values[index].size > values[largest].size ? index : largest;
+    values[largest].size = -1;
+    return largest;
 }

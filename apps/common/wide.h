@@ -18,4 +18,14 @@ static inline struct wide widen(struct element value) {
 /* y = M x */
 void wide_apply(yoke_runtime *runtime, struct matrix matrix, const struct wide *x, struct wide *y);
 
+/* The same, reading only the entries with first <= column - row <= last. */
+void wide_apply_diagonals(yoke_runtime *runtime, struct matrix matrix, int64_t first, int64_t last,
+                          const struct wide *x, struct wide *y);
+
+/* How far rounding in `type` may move a sum of that many terms. */
+long double wide_tolerance(yoke_type type, int64_t terms, const struct wide *exact);
+
+/* Finds the largest size, and lowers it so that the next call finds another. */
+int64_t wide_take_largest(struct wide *values, int64_t count);
+
 #endif
