@@ -93,6 +93,30 @@ TEST(command_transposes_in_place_however_often_it_repeats) {
              "--devices $GPU");
 }
 
+TEST(command_cholesky_gives_the_lower_factor_however_often_it_repeats) {
+    scratch_text("a.csv", "4,2.0000000000000004\n2,10\n");
+    succeeds("yoke cholesky a.csv -o l.csv --check --repeat 2");
+    assert_file("l.csv", "2,0\n1,3\n");
+    scratch_text("h.mtx", "%%MatrixMarket matrix array complex hermitian\n2 2\n4 0\n2 2\n11 0\n");
+    succeeds("yoke cholesky h.mtx -o l.csv --check");
+    assert_file("l.csv", "2+0j,0+0j\n1+1j,3+0j\n");
+
+    succeeds("yoke cholesky spd:300 --type c --json --check --repeat 2 --pinned --devices $GPU");
+    assert_text("check", "passed");
+    assert_true(number("devices.1.bytes_in") >= 8 * 300 * 300 / 2.0);
+    succeeds("yoke cholesky spd:300 --json --check --repeat 2 --resident --devices $GPU");
+    assert_true(number("devices.1.share") > 0.99 && number("devices.1.bytes_in") < 1000);
+}
+
+TEST(command_cholesky_says_what_is_wrong_with_a_matrix) {
+    fails("yoke cholesky ones:2x3", 1, "is 2 x 3, and must be square");
+    fails("printf '4,1\\n1.00001,4' | yoke cholesky -", 1, "not symmetric: row 2, column 1");
+    fails("printf '4,1j\\n1j,4' | yoke cholesky -", 1, "not Hermitian: row 2, column 1");
+    fails("echo 4+1j | yoke cholesky -", 1, "not real in row 1");
+    fails("printf '4,nan\\nnan,4' | yoke cholesky -", 1, "row 2, column 1 is NaN");
+    fails("yoke cholesky ones:3x3 --json", 1, "not positive definite: pivot 2 of 3");
+}
+
 TEST(command_counts_triangles_under_the_files_names) {
     scratch_text("g.csv", "source,target\nann,bo\nbo,cy\ncy,ann\nbo,ann\ncy,cy\ncy,di\n");
     succeeds("gzip <g.csv | yoke triangles - -o counts.csv --check --json");

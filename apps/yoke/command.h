@@ -51,8 +51,8 @@ struct command {
     yoke_status (*execute)(struct invocation *invocation);
 };
 
-extern const struct command devices_command, gemm_command, matvec_command, transpose_command,
-    triangles_command, generate_command;
+extern const struct command cholesky_command, devices_command, gemm_command, matvec_command,
+    transpose_command, triangles_command, generate_command;
 
 /* Takes the arguments from the subcommand's name on. A failure is wrong usage. */
 yoke_status parse_arguments(struct invocation *invocation, int count, char **arguments);

@@ -15,6 +15,7 @@ static const struct command *const commands[] = {
     &matvec_command,
     &transpose_command,
     &triangles_command,
+    &cholesky_command,
     &generate_command,
     &devices_command,
     NULL,

@@ -83,6 +83,8 @@ static yoke_status run_once(struct harness *harness) {
 
 static yoke_status run_trial(struct harness *harness, struct trial *trial) {
     yoke_runtime *runtime = harness->job.runtime;
+    if (harness->job.runs > 0 && harness->operation->restore)
+        YOKE_TRY(harness->operation->restore(&harness->job));
     yoke_reset_counters(runtime);
     double start = yoke_now();
     YOKE_TRY(run_once(harness));

@@ -35,6 +35,9 @@ struct operation {
     /* All that is timed. */
     yoke_status (*run)(struct job *job);
 
+    /* May be NULL. Between runs and outside the timing, puts back what `run` overwrote. */
+    yoke_status (*restore)(struct job *job);
+
     /* May be NULL. Completes the result after the last run, with the data back on the host. */
     yoke_status (*finish)(struct job *job);
 
