@@ -124,7 +124,7 @@ enum Kernel { BITMAP, FOLDED_BITMAP, BLOCK_HASH, WARP_HASH, SEARCH, KERNELS };
 
 /* Of the shapes tried on kron:20 to kron:24 and uniform:22, these were best or within 5% of it. */
 template <class Tally>
-void launch(const yoke_task *task, int kernel, const tri_view &view, float list) {
+void launch(const yoke_task *task, int kernel, const tri_view &view, float longest) {
     uint32_t *claimed = static_cast<uint32_t *>(task->scratch) + kernel;
     static_assert(SEARCH * sizeof *claimed <= TRI_COUNT_GPU_SCRATCH);
     switch (kernel) {
@@ -135,7 +135,7 @@ void launch(const yoke_task *task, int kernel, const tri_view &view, float list)
     case BLOCK_HASH:
         return launch_sets<HashTable<4096>, Team<4>, Tally>(task, view, claimed);
     case WARP_HASH:
-        return list < SHORT_LIST
+        return longest < SHORT_LIST
                    ? launch_sets<HashTable<512>, Team<1>, Tally>(task, view, claimed)
                    : launch_sets<HashTable<1024>, Team<1>, Tally>(task, view, claimed);
     default:
@@ -145,12 +145,12 @@ void launch(const yoke_task *task, int kernel, const tri_view &view, float list)
     }
 }
 
-float pivots_in(const tri_slice &first, const tri_slice &last) {
-    return static_cast<float>(last.last_pivot - first.first_pivot + 1);
+float pivots_in(const tri_slice &slice) {
+    return static_cast<float>(slice.last_pivot - slice.first_pivot + 1);
 }
 
-float mean_list(const tri_slice &first, const tri_slice &last) {
-    return static_cast<float>(last.end_entry - first.first_entry) / pivots_in(first, last);
+float mean_list(const tri_slice &slice) {
+    return static_cast<float>(slice.end_entry - slice.first_entry) / pivots_in(slice);
 }
 
 Kernel kernel_for(const tri_window &window, uint32_t index) {
@@ -169,9 +169,9 @@ Kernel kernel_for(const tri_window &window, uint32_t index) {
         if (narrow)
             return BITMAP;
         float look_ups = slice.mean_length * static_cast<float>(window.block->slice_size);
-        if (look_ups < LEAST_LOOK_UPS * pivots_in(slice, slice))
+        if (look_ups < LEAST_LOOK_UPS * pivots_in(slice))
             return SEARCH;
-        return mean_list(slice, slice) > LONGEST_FOR_WARP ? BLOCK_HASH : WARP_HASH;
+        return mean_list(slice) > LONGEST_FOR_WARP ? BLOCK_HASH : WARP_HASH;
     }
 }
 
@@ -190,8 +190,10 @@ GPU_FUNCTION(yoke_triangles_count) {
             continue;
         uint32_t end = begin + slices[kernel];
         tri_view view = tri_view_slices(task, begin, end);
-        float list = mean_list(window.slices[begin], window.slices[end - 1]);
-        (view.tallies ? launch<Tallies> : launch<NoTallies>)(task, kernel, view, list);
+        float longest = 0;
+        for (uint32_t slice = begin; slice < end; slice++)
+            longest = std::max(longest, mean_list(window.slices[slice]));
+        (view.tallies ? launch<Tallies> : launch<NoTallies>)(task, kernel, view, longest);
         YOKE_TRY_CUDA(cudaGetLastError());
     }
     return YOKE_OK;
