@@ -80,7 +80,7 @@ NEWEST := $(lastword $(CUDA_ARCHS))
 GENCODE := $(foreach arch,$(CUDA_ARCHS),-gencode arch=compute_$(arch),code=sm_$(arch)) \
            -gencode arch=compute_$(NEWEST),code=compute_$(NEWEST)
 CUDA_LIBS := -lcublas -lcusolver -L$(CUDA_ROOT)/lib64/stubs -lcuda -Xlinker -rpath='$$ORIGIN:$(CUDA_ROOT)/lib64'
-PEER_LIBS := -L$(CUDA_ROOT)/lib64 -Wl,-rpath,$(CUDA_ROOT)/lib64 -lcublas -lcudart
+PEER_LIBS := -L$(CUDA_ROOT)/lib64 -Wl,-rpath,$(CUDA_ROOT)/lib64 -lcublas -lcusolver -lcudart
 
 cuda: $(BUILD)/libyoke_cuda.so
 

@@ -46,7 +46,7 @@ void cases_for_table(struct cases *cases, bool quick) {
     if (quick) {
         EACH (name, "gemm:s:1536", "gemm:d:1536", "gemm:d:8191x127x255", "matvec:s:8192",
               "matvec:z:4096:cols", "transpose:s:8192", "transpose:z:4096:inplace",
-              "triangles:kron:16")
+              "cholesky:d:2048", "triangles:kron:16")
             cases_add(cases, "%s", *name);
         return;
     }
@@ -65,6 +65,9 @@ void cases_for_table(struct cases *cases, bool quick) {
         cases_add(cases, "matvec:s:%s", *size);
     EACH (size, "16384", "10007x20011", "8192:inplace", "16384:inplace")
         cases_add(cases, "transpose:s:%s", *size);
+    add_each_type(cases, "cholesky", "8192");
+    EACH (size, "16384", "16384:cols", "2048")
+        cases_add(cases, "cholesky:s:%s", *size);
     EACH (graph, "kron:20", "kron:22", "uniform:22")
         cases_add(cases, "triangles:%s", *graph);
 }
@@ -82,6 +85,8 @@ void cases_for_balance(struct cases *cases, bool quick, unsigned seed) {
         EACH (operation, "matvec", "transpose")
             EACH (size, "256", "1024", "4096")
                 add_each_type(cases, *operation, *size);
+        EACH (size, "s:200", "d:700", "z:1100", "s:2500")
+            cases_add(cases, "cholesky:%s", *size);
         EACH (graph, "kron:12", "kron:16", "kron:18", "uniform:16")
             cases_add(cases, "triangles:%s", *graph);
     }

@@ -6,16 +6,17 @@
 #include "apps/bench/studies.h"
 
 static const char usage[] =
-    "Usage: yoke-bench [--balance | --split] [--quick] [--seed N] [CASE...]\n"
+    "Usage: yoke-bench [--balance | --split | --tasks] [--quick] [--seed N] [CASE...]\n"
     "\n"
     "  (default)   Yoke, checked, beside its peers and the floor\n"
     "  --balance   adaptive beside cpu-only and gpu-only; --seed draws half of its cases\n"
     "  --split     adaptive beside fixed splits; try it with YOKE_GPU_SMS=8\n"
+    "  --tasks     the cost of empty tasks and loops\n"
     "  --quick     small cases only, which is the default without a GPU\n"
     "\n"
-    "A case is gemm, matvec or transpose, a type, a size, and options, or else a graph:\n"
+    "A case is an operation, a type, a size, and options, or else a graph:\n"
     "  gemm:d:8192   gemm:z:4096x512x1024:pinned   gemm:s:16384:cap=0.25   triangles:kron:22\n"
-    "  matvec:s:32768:cols:calls=100   transpose:c:8192:inplace:resident\n"
+    "  matvec:s:32768:cols:calls=100   transpose:c:8192:inplace:resident   cholesky:s:16384:cols\n"
     "\n"
     "Settings come from the environment: YOKE_DEVICES, YOKE_POLICY, ...\n";
 
@@ -32,6 +33,8 @@ static yoke_status run_study(yoke_runtime *runtime, int study, struct cases *cas
     bool by_default = cases->count == 0;
     quick |= yoke_why_no_cuda(runtime) != NULL;
     describe_machine(runtime);
+    if (study == 't')
+        return study_tasks(runtime);
     if (study == 'b') {
         if (by_default)
             cases_for_balance(cases, quick, seed);
@@ -48,10 +51,13 @@ static yoke_status run_study(yoke_runtime *runtime, int study, struct cases *cas
 }
 
 int main(int argc, char **argv) {
-    static const struct option options[] = {
-        {"balance", no_argument, NULL, 'b'}, {"split", no_argument, NULL, 's'},
-        {"quick", no_argument, NULL, 'q'},   {"seed", required_argument, NULL, 'r'},
-        {"help", no_argument, NULL, 'h'},    {0}};
+    static const struct option options[] = {{"balance", no_argument, NULL, 'b'},
+                                            {"split", no_argument, NULL, 's'},
+                                            {"tasks", no_argument, NULL, 't'},
+                                            {"quick", no_argument, NULL, 'q'},
+                                            {"seed", required_argument, NULL, 'r'},
+                                            {"help", no_argument, NULL, 'h'},
+                                            {0}};
     static struct cases cases;
     bool quick = false;
     unsigned seed = 1;
@@ -63,7 +69,7 @@ int main(int argc, char **argv) {
         }
         quick |= option == 'q';
         seed = option == 'r' ? (unsigned)strtoul(optarg, NULL, 10) : seed;
-        study = option == 'b' || option == 's' ? option : study;
+        study = option == 'b' || option == 's' || option == 't' ? option : study;
     }
     for (; optind < argc; optind++)
         cases_add(&cases, "%s", argv[optind]);

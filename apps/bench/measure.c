@@ -17,6 +17,7 @@ double median_of(double *values, int count) {
 }
 
 static yoke_status time_batch(contestant run, struct problem *problem, int batch, double *seconds) {
+    YOKE_TRY(problem_reset(problem));
     double start = yoke_now();
     for (int call = 0; call < batch; call++)
         YOKE_TRY(run(problem));
@@ -35,7 +36,8 @@ yoke_status measure(contestant run, struct problem *problem, double seconds,
         YOKE_TRY(time_batch(run, problem, batch, &samples[count]));
         last = samples[count] * batch;
         spent += last;
-        batch = 1 + (int)(LEAST_SAMPLE_SECONDS / samples[count]);
+        if (problem->operation != CHOLESKY)
+            batch = 1 + (int)(LEAST_SAMPLE_SECONDS / samples[count]);
     }
     timing->median = count ? median_of(samples, count) : timing->first;
     return YOKE_OK;

@@ -19,6 +19,7 @@ struct routines {
     void (*gemv)(in, in, in, in, in, in, in, in, in, void *, in);
     void (*omatcopy)(in, in, in, in, in, in, in, void *, in);
     void (*imatcopy)(in, in, in, in, in, void *, in, in);
+    void (*potrf)(in, in, void *, in, int *, size_t);
 };
 static struct routines openblas[4], nvblas[4];
 
@@ -36,6 +37,7 @@ static void *load(const char *file, struct routines *routines) {
         find(library, &"sdcz"[type], "gemv_", &routines[type].gemv);
         find(library, &"sdcz"[type], "omatcopy_", &routines[type].omatcopy);
         find(library, &"sdcz"[type], "imatcopy_", &routines[type].imatcopy);
+        find(library, &"sdcz"[type], "potrf_", &routines[type].potrf);
     }
     return library;
 }
@@ -69,6 +71,8 @@ static void run(const struct routines *blas, const struct problem *p) {
         blas->gemv("T", &k, &m, one, p->a.data, &k, p->b.data, &step, zero, p->c.data, &step);
     else if (p->operation == MATVEC)
         blas->gemv("N", &m, &k, one, p->a.data, &m, p->b.data, &step, zero, p->c.data, &step);
+    else if (p->operation == CHOLESKY)
+        blas->potrf(p->c.layout == YOKE_COL_MAJOR ? "L" : "U", &n, p->c.data, &n, &(int){0}, 1);
     else if (p->in_place)
         blas->imatcopy("R", "T", &m, &k, one, p->c.data, &k, &m);
     else

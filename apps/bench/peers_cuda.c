@@ -1,5 +1,6 @@
 /* cuBLAS as a user would call it: on resident data, between two copies, and through cuBLASXt. */
 #include <cublasXt.h>
+#include <cusolverDn.h>
 #include <math.h>
 #include <string.h>
 
@@ -25,6 +26,7 @@ static const any xt_gemms[] = {(any)cublasXtSgemm, (any)cublasXtDgemm, (any)cubl
 
 static cublasHandle_t blas;
 static cublasXtHandle_t xt;
+static cusolverDnHandle_t solver;
 static void *device[3];
 
 static cublasStatus_t launch(const struct problem *p) {
@@ -41,6 +43,37 @@ static cublasStatus_t launch(const struct problem *p) {
     if (p->a.layout == YOKE_ROW_MAJOR)
         return ((gemv)gemvs[p->a.type])(blas, CUBLAS_OP_T, k, m, one, a, k, b, 1, zero, c, 1);
     return ((gemv)gemvs[p->a.type])(blas, CUBLAS_OP_N, m, k, one, a, m, b, 1, zero, c, 1);
+}
+
+/* cuSOLVER overwrites its input, so even a resident run starts with a copy, on the GPU. The lower
+ * triangle in its own order is its faster case, and is the same work for a Hermitian matrix. */
+static yoke_status factorise(const struct problem *p) {
+    static const cudaDataType types[] = {CUDA_R_32F, CUDA_R_64F, CUDA_C_32F, CUDA_C_64F};
+    static void *workspace;
+    static int *info;
+    const size_t room = (size_t)256 << 20;
+    cudaDataType type = types[p->a.type];
+    size_t on_gpu, on_host;
+    if (!workspace) {
+        YOKE_TRY_CUDA(cudaMalloc(&workspace, room));
+        YOKE_TRY_CUDA(cudaMalloc((void **)&info, sizeof *info));
+    }
+    YOKE_TRY_CUDA(
+        cudaMemcpyAsync(device[2], device[0], bytes_of(&p->a), cudaMemcpyDeviceToDevice, NULL));
+    int64_t n = p->a.rows;
+    cublasFillMode_t half = CUBLAS_FILL_MODE_LOWER;
+    if ((!solver && cusolverDnCreate(&solver)) ||
+        cusolverDnXpotrf_bufferSize(solver, NULL, half, n, type, device[2], n, type, &on_gpu,
+                                    &on_host) ||
+        on_gpu > room || on_host > 0 ||
+        cusolverDnXpotrf(solver, NULL, half, n, type, device[2], n, type, workspace, on_gpu, NULL,
+                         0, info))
+        return yoke_fail(YOKE_DEVICE_FAILED, "cuSOLVER's potrf failed");
+    return YOKE_OK;
+}
+
+static yoke_status compute(const struct problem *p) {
+    return p->operation == CHOLESKY ? factorise(p) : yoke_cublas_status(launch(p));
 }
 
 static yoke_status upload(int index, const struct matrix *from) {
@@ -74,7 +107,7 @@ void cublas_finish(void) {
 
 yoke_status cublas_resident_run(struct problem *p) {
     for (int call = 0; call < p->calls; call++)
-        YOKE_TRY_CUBLAS(launch(p));
+        YOKE_TRY(compute(p));
     return yoke_cuda_status(cudaStreamSynchronize(NULL));
 }
 
@@ -82,7 +115,7 @@ yoke_status cublas_copying_run(struct problem *p) {
     YOKE_TRY(upload(0, &p->a));
     for (int call = 0; call < p->calls; call++) {
         YOKE_TRY(upload(1, &p->b));
-        YOKE_TRY_CUBLAS(launch(p));
+        YOKE_TRY(compute(p));
         YOKE_TRY_CUDA(cudaMemcpy(p->c.data, device[2], bytes_of(&p->c), cudaMemcpyDeviceToHost));
     }
     return YOKE_OK;

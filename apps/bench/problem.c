@@ -39,7 +39,10 @@ static void fill(yoke_runtime *runtime, const struct matrix *to, const void *fro
 static yoke_status make(yoke_runtime *runtime, const struct problem *problem, yoke_type type,
                         int64_t rows, int64_t cols, struct matrix *matrix) {
     char spec[64];
-    snprintf(spec, sizeof spec, "random:%" PRId64 "x%" PRId64, rows, cols);
+    if (problem->operation == CHOLESKY)
+        snprintf(spec, sizeof spec, "spd:%" PRId64, rows);
+    else
+        snprintf(spec, sizeof spec, "random:%" PRId64 "x%" PRId64, rows, cols);
     YOKE_TRY(generate_matrix(runtime, spec, type, SEED, matrix != &problem->a, matrix));
     if (problem->place == PINNED)
         return YOKE_OK;
@@ -56,7 +59,8 @@ static bool read_option(const char *option, struct problem *problem, bool *by_co
         problem->place = *option == 'p' ? PINNED : RESIDENT;
     else if (strcmp(option, "inplace") == 0 && problem->operation == TRANSPOSE)
         problem->in_place = true;
-    else if (strcmp(option, "cols") == 0 && problem->operation == MATVEC)
+    else if (strcmp(option, "cols") == 0 &&
+             (problem->operation == MATVEC || problem->operation == CHOLESKY))
         *by_columns = true;
     else if (strncmp(option, "calls=", 6) == 0 && problem->operation == MATVEC)
         problem->calls = (int)strtol(option + 6, &end, 10);
@@ -79,7 +83,8 @@ static bool read_sizes(char *text, int64_t sizes[3]) {
 }
 
 static yoke_status open_dense(yoke_runtime *runtime, struct problem *problem) {
-    static const char *const operations[] = {"gemm", "matvec", "transpose"}, letters[] = "sdcz";
+    static const char *const operations[] = {"gemm", "matvec", "transpose", "cholesky"},
+                             letters[] = "sdcz";
     char words[128], *rest = words;
     snprintf(words, sizeof words, "%s", problem->name);
     char *operation = strsep(&rest, ":"), *letter = strsep(&rest, ":"), *size = strsep(&rest, ":");
@@ -95,9 +100,11 @@ static yoke_status open_dense(yoke_runtime *runtime, struct problem *problem) {
         return yoke_fail(YOKE_INVALID, "not a case; see --help");
 
     yoke_type type = (yoke_type)(strchr(letters, *letter) - letters);
-    if (problem->operation == TRANSPOSE) {
+    if (problem->operation == TRANSPOSE || problem->operation == CHOLESKY) {
         YOKE_TRY(make(runtime, problem, type, s[0], s[1], &problem->a));
-        return make(runtime, problem, type, s[1], s[0], &problem->c);
+        YOKE_TRY(make(runtime, problem, type, s[1], s[0], &problem->c));
+        problem->a.layout = problem->c.layout = by_columns ? YOKE_COL_MAJOR : YOKE_ROW_MAJOR;
+        return YOKE_OK;
     }
     int64_t m = s[0], n = problem->operation == GEMM ? s[1] : 1,
             k = problem->operation == GEMM ? s[2] : s[1];
@@ -109,7 +116,7 @@ static yoke_status open_dense(yoke_runtime *runtime, struct problem *problem) {
 
 yoke_status problem_open(yoke_runtime *runtime, const char *name, struct problem *problem) {
     static const char prefix[] = "triangles:";
-    *problem = (struct problem){name, .calls = 1};
+    *problem = (struct problem){name, .calls = 1, .maker = runtime};
     if (strncmp(name, prefix, strlen(prefix)) != 0)
         return open_dense(runtime, problem);
     problem->operation = TRIANGLES;
@@ -180,6 +187,16 @@ static yoke_status run_matvecs(const struct problem *p) {
     return status;
 }
 
+yoke_status problem_reset(struct problem *p) {
+    if (p->operation != CHOLESKY)
+        return YOKE_OK;
+    if (p->handles[2])
+        YOKE_TRY(yoke_acquire(p->handles[2], YOKE_WRITE));
+    fill(p->runtime ? p->runtime : p->maker, &p->c, p->a.data);
+    yoke_release(p->handles[2]);
+    return YOKE_OK;
+}
+
 yoke_status problem_run(struct problem *p) {
     const struct matrix *a = &p->a, *c = &p->c;
     switch (p->operation) {
@@ -192,6 +209,9 @@ yoke_status problem_run(struct problem *p) {
     case TRANSPOSE:
         return yoke_transpose(p->runtime, a->type, YOKE_ROW_MAJOR, YOKE_TRANS, a->rows, a->cols,
                               p->in_place ? c->data : a->data, a->cols, c->data, c->cols);
+    case CHOLESKY:
+        return yoke_cholesky(p->runtime, c->type, c->layout, YOKE_LOWER, c->rows, c->data, c->rows,
+                             NULL);
     default: {
         yoke_graph graph = graph_view(&p->graph);
         return yoke_triangles(p->runtime, &graph, NULL, &p->counted);
@@ -201,22 +221,26 @@ yoke_status problem_run(struct problem *p) {
 
 yoke_status problem_check(struct problem *p, yoke_runtime *runtime) {
     if (p->operation != TRIANGLES)
-        fill(runtime, &p->c, p->in_place ? p->a.data : NULL);
+        fill(runtime, &p->c, p->in_place || p->operation == CHOLESKY ? p->a.data : NULL);
     YOKE_TRY(problem_attach(p, runtime));
     YOKE_TRY(problem_run(p));
     YOKE_TRY(problem_detach(p));
     yoke_graph graph = graph_view(&p->graph);
     return p->operation == TRIANGLES   ? check_triangles(runtime, &graph, &p->counted, NULL)
            : p->operation == TRANSPOSE ? check_transpose(runtime, &p->a, false, &p->c)
+           : p->operation == CHOLESKY  ? check_cholesky(runtime, &p->a, &p->c)
                                        : check_product(runtime, &p->a, &p->b, &p->c);
 }
 
 double problem_work(const struct problem *p, const char **unit) {
-    *unit = p->operation == GEMM ? "GFLOP/s" : p->operation == TRIANGLES ? "Gedge/s" : "GB/s";
+    double products =
+        (double)matrix_count(&p->c) * (double)p->a.cols / (p->operation == CHOLESKY ? 6 : 1);
+    if (p->operation == GEMM || p->operation == CHOLESKY) {
+        *unit = "GFLOP/s";
+        return (yoke_type_is_complex(p->a.type) ? 8e-9 : 2e-9) * products;
+    }
+    *unit = p->operation == TRIANGLES ? "Gedge/s" : "GB/s";
     if (p->operation == TRIANGLES)
         return 1e-9 * (double)p->graph.edges;
-    if (p->operation == GEMM)
-        return (yoke_type_is_complex(p->a.type) ? 8e-9 : 2e-9) * (double)matrix_count(&p->c) *
-               (double)p->a.cols;
     return 1e-9 * p->calls * (double)(bytes_of(&p->a) + bytes_of(&p->b) + bytes_of(&p->c));
 }

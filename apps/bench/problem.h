@@ -4,7 +4,7 @@
 
 #include "apps/io/graph.h"
 
-enum operation { GEMM, MATVEC, TRANSPOSE, TRIANGLES };
+enum operation { GEMM, MATVEC, TRANSPOSE, CHOLESKY, TRIANGLES };
 enum place { ORDINARY, PINNED, RESIDENT };
 
 struct problem {
@@ -15,12 +15,12 @@ struct problem {
     int calls;  /* in one run, which keeps A between them and includes its upload */
     double cap; /* GPU memory as a fraction of the data; 0: none */
 
-    /* C = A B, or C = A'. All are row-major, except for a matvec's A under the option `cols`. */
+    /* C = A B, or C = A', or C is A's factor. They are row-major, unless the option `cols` says. */
     struct matrix a, b, c;
     struct graph graph;
     yoke_triangle_result counted;
 
-    yoke_runtime *runtime; /* while attached */
+    yoke_runtime *maker, *runtime; /* the second while attached */
     yoke_data *handles[3];
 };
 
@@ -31,6 +31,9 @@ void problem_close(struct problem *problem);
 /* Pins or keeps the data in a runtime. Detaching brings the result to the host. */
 yoke_status problem_attach(struct problem *problem, yoke_runtime *runtime);
 yoke_status problem_detach(struct problem *problem);
+
+/* Restores an input that a run has overwritten. It is not part of a run's time. */
+yoke_status problem_reset(struct problem *problem);
 
 /* One run by Yoke, on an attached problem. */
 yoke_status problem_run(struct problem *problem);

@@ -1,4 +1,4 @@
-/* The three things that the benchmark can report. Each takes the names of its cases. */
+/* The things that the benchmark can report. */
 #ifndef APPS_BENCH_STUDIES_H
 #define APPS_BENCH_STUDIES_H
 
@@ -29,5 +29,7 @@ yoke_status study_balance(yoke_runtime *runtime, const struct cases *cases);
 
 /* The default policy beside the best fixed split. */
 yoke_status study_split(yoke_runtime *runtime, const struct cases *cases);
+
+yoke_status study_tasks(yoke_runtime *runtime);
 
 #endif

@@ -19,7 +19,7 @@ struct bench {
 };
 
 struct row {
-    double yoke, share, peers[PEERS]; /* NaN where there is no figure */
+    double yoke, first, share, peers[PEERS]; /* NaN where there is no figure */
 };
 
 static yoke_status time_peer(contestant run, struct problem *problem, double *seconds) {
@@ -47,7 +47,7 @@ static yoke_status time_gpu_peers(const struct bench *bench, struct problem *pro
 static yoke_status time_peers(const struct bench *bench, struct problem *problem, double *peers) {
     const char *unit;
     double work = problem_work(problem, &unit);
-    bool slow = problem->operation == GEMM
+    bool slow = problem->operation == GEMM || problem->operation == CHOLESKY
                     ? work > MOST_OPENBLAS_GFLOP
                     : problem->operation == TRANSPOSE && work > MOST_OPENBLAS_TRANSPOSE_GB;
     let_threads_sleep(false);
@@ -78,6 +78,7 @@ static yoke_status time_yoke(const struct bench *bench, struct problem *problem,
     struct timing timing = {0};
     yoke_status status = measure_yoke(runtime, problem, SECONDS_EACH, &timing);
     row->yoke = timing.median;
+    row->first = timing.first;
     row->share = gpu_share(runtime);
     if (status == YOKE_OK)
         status = problem_check(problem, runtime);
@@ -96,7 +97,9 @@ static double floor_of(const struct ceilings *rates, const struct problem *probl
         return rates->up > 0 ? 8 * (double)problem->graph.edges / rates->up : NAN;
     if (problem->operation == TRANSPOSE)
         return (up + down) / rates->copy;
-    if (problem->operation == GEMM)
+    if (problem->operation == CHOLESKY) /* one triangle goes each way */
+        up = down /= 2;
+    if (problem->operation == GEMM || problem->operation == CHOLESKY)
         return isnan(on_gpu) ? NAN
                              : fmax(fmax(on_gpu, (up + down) / rates->both),
                                     fmax(up / rates->up, down / rates->down));
@@ -121,6 +124,7 @@ static void print_row(const struct bench *bench, const struct problem *problem,
     double best = problem->place == RESIDENT ? row->peers[ON_GPU] : NAN;
     printf("%-33s", problem->name);
     print_number(1e3 * row->yoke, 8);
+    print_number(1e3 * row->first, 8);
     print_number(problem_work(problem, &unit) / row->yoke, 6);
     printf(" %-7s %3.0f%%", unit, 100 * row->share);
     for (int peer = 0; peer < PEERS; peer++) {
@@ -162,8 +166,8 @@ yoke_status study_table(yoke_runtime *runtime, const struct cases *cases, bool q
     bench.has_nvblas = nvblas;
     printf("Peers: %s; %s\n\n", openblas ? openblas : "no OpenBLAS", nvblas ? nvblas : "no NVBLAS");
     let_threads_sleep(true);
-    printf("%-33s %8s %6s %-7s %4s %8s %8s %8s %8s %8s %8s %6s %6s\n", "case (times in ms)", "Yoke",
-           "rate", "", "GPU", "OpenBLAS", "copy+cuB", "cuBLASXt", "NVBLAS", "resident", "floor",
-           "peer/", "/floor");
+    printf("%-33s %8s %8s %6s %-7s %4s %8s %8s %8s %8s %8s %8s %6s %6s\n", "case (times in ms)",
+           "Yoke", "1st call", "rate", "", "GPU", "OpenBLAS", "copy+cuB", "cuBLASXt", "NVBLAS",
+           "resident", "floor", "peer/", "/floor");
     return for_each_problem(runtime, cases, run_case, &bench);
 }
