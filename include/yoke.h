@@ -123,7 +123,9 @@ typedef enum yoke_access {
     YOKE_READ = 1,
     YOKE_WRITE = 2,  /* a task need not see the old values, and must set every element */
     YOKE_UPDATE = 3, /* read and write */
-    YOKE_REDUCE = 4  /* tasks add to private zeroed copies, which `combine` adds to the data */
+    /* Tasks add to private copies, which start as zero bytes and pass from task to task. `combine`
+     * adds one such to another, and in the end to the data, so zero must change nothing. */
+    YOKE_REDUCE = 4
 } yoke_access;
 
 /* An array in host memory, in columns: element (r, c) is at index r + c * stride.
@@ -161,20 +163,23 @@ typedef struct yoke_slot {
 #define YOKE_SLOTS 8
 
 typedef struct yoke_task {
-    int64_t begin[3], end[3]; /* along I, J and K */
+    int64_t begin[3], end[3]; /* [0] along I, [1] along J, [2] along K */
     yoke_part part[YOKE_MAX_OPERANDS];
     void *arg;
     void *scratch; /* see yoke_job */
     yoke_runtime *runtime;
 
-    /* Set for GPU functions only. */
+    /* Set for GPU functions only, and good until they return. A GPU function runs on the host, and
+     * queues work: only its parts and its scratch are device memory. */
     void *stream;     /* the cudaStream_t to queue all work on; there is no need to wait for it */
     void *blas;       /* a cublasHandle_t bound to that stream */
     int sms;          /* how many SMs the stream may use */
     yoke_slot *slots; /* the stream's YOKE_SLOTS; see yoke_find_slot in yoke_cuda.h */
 } yoke_task;
 
-/* Any status but YOKE_OK fails the job and reaches its caller, with the message of yoke_fail. */
+/* Any status but YOKE_OK fails the job and reaches its caller, with the message of yoke_fail. The
+ * exception is YOKE_DEVICE_FAILED on a GPU, which retires that GPU and moves its work elsewhere.
+ * The `guard` setting checks that a kernel keeps to its parts and their access modes. */
 typedef yoke_status (*yoke_kernel)(const yoke_task *task);
 
 /* A rough account of a whole job, from which Yoke predicts its first run. The slowest of these
@@ -188,7 +193,7 @@ typedef struct yoke_cost {
 typedef struct yoke_job {
     const char *name; /* for messages; jobs of one name share what Yoke learns of their speed */
 
-    yoke_kernel cpu; /* emulated GPUs run this too, in their own memory */
+    yoke_kernel cpu; /* emulated GPUs run this too, in their own memory, even if `gpu` is NULL */
     yoke_kernel gpu;
     const char *gpu_symbol; /* instead of `gpu`: a function's name in Yoke's CUDA module */
     void *arg;
@@ -213,8 +218,8 @@ typedef struct yoke_job {
     yoke_operand operands[YOKE_MAX_OPERANDS]; /* up to the first whose access is 0 */
 } yoke_job;
 
-/* Runs a job to its end. The calling thread works too. After a failure other than YOKE_INVALID
- * the job's outputs hold unspecified values. */
+/* Runs a job to its end. The calling thread works too. An ill-formed job is refused before it
+ * starts. After any other failure, its outputs hold unspecified values. */
 YOKE_API yoke_status yoke_run(yoke_runtime *runtime, const yoke_job *job);
 
 /* Calls body(arg, index) for each index below `count`, on the cores, and waits. An index should be
@@ -240,8 +245,9 @@ typedef struct yoke_flow yoke_flow;
 YOKE_API yoke_status yoke_flow_open(yoke_runtime *runtime, yoke_flow **flow);
 
 /* Copies the description and returns, unless thousands of jobs are pending. What the description
- * points to must last until the job has run. Once a job has failed, those that depend on it are
- * cancelled, and new ones are refused with its error, until yoke_wait has reported that. */
+ * points to must last until the job has run. Once a job has failed or been refused, those that
+ * depend on it are cancelled, and new ones are refused with its error, until yoke_wait has reported
+ * that. */
 YOKE_API yoke_status yoke_submit(yoke_flow *flow, const yoke_job *job);
 
 /* Works until the jobs submitted so far have ended, and returns the first failure among them. */

@@ -1,5 +1,7 @@
-/* For GPU functions: passes CUDA's and cuBLAS's errors up as YOKE_DEVICE_FAILED, on which Yoke
- * stops using the GPU and runs its unfinished work elsewhere. Needs the CUDA toolkit's headers. */
+/* For GPU functions: the task's stream and cuBLAS handle, and CUDA's errors as statuses. A mistake
+ * in a call is YOKE_KERNEL_FAILED, and fails the job. Anything else is YOKE_DEVICE_FAILED, on which
+ * Yoke stops using the GPU and runs its unfinished work elsewhere. Needs the CUDA toolkit's
+ * headers. */
 #ifndef YOKE_CUDA_H
 #define YOKE_CUDA_H
 
@@ -9,15 +11,27 @@
 
 #include "yoke.h"
 
+static inline cudaStream_t yoke_stream(const yoke_task *task) {
+    return (cudaStream_t)task->stream;
+}
+
+static inline cublasHandle_t yoke_cublas(const yoke_task *task) {
+    return (cublasHandle_t)task->blas;
+}
+
 static inline yoke_status yoke_cuda_status(cudaError_t error) {
-    return error == cudaSuccess ? YOKE_OK
-                                : yoke_fail(YOKE_DEVICE_FAILED, "%s", cudaGetErrorString(error));
+    if (error == cudaSuccess)
+        return YOKE_OK;
+    bool mistake = error == cudaErrorInvalidConfiguration || error == cudaErrorInvalidValue;
+    return yoke_fail(mistake ? YOKE_KERNEL_FAILED : YOKE_DEVICE_FAILED, "CUDA: %s",
+                     cudaGetErrorString(error));
 }
 
 static inline yoke_status yoke_cublas_status(cublasStatus_t error) {
-    return error == CUBLAS_STATUS_SUCCESS
-               ? YOKE_OK
-               : yoke_fail(YOKE_DEVICE_FAILED, "cuBLAS: %s", cublasGetStatusString(error));
+    if (error == CUBLAS_STATUS_SUCCESS)
+        return YOKE_OK;
+    return yoke_fail(error == CUBLAS_STATUS_INVALID_VALUE ? YOKE_KERNEL_FAILED : YOKE_DEVICE_FAILED,
+                     "cuBLAS: %s", cublasGetStatusString(error));
 }
 
 /* The stream's slot of that name, which starts empty. NULL if other names have taken them all. */

@@ -9,11 +9,11 @@
 #define GPU_FUNCTION(name) extern "C" YOKE_API yoke_status name(const yoke_task *task)
 
 inline cublasHandle_t blas_of(const yoke_task *task) {
-    return static_cast<cublasHandle_t>(task->blas);
+    return yoke_cublas(task);
 }
 
 inline cudaStream_t stream_of(const yoke_task *task) {
-    return static_cast<cudaStream_t>(task->stream);
+    return yoke_stream(task);
 }
 
 #endif

@@ -96,19 +96,28 @@ static struct node *add_node(yoke_flow *flow, const struct job *job) {
     return node;
 }
 
+static yoke_status check(yoke_flow *flow, const yoke_job *spec, struct job *job) {
+    YOKE_TRY(job_init(job, flow->runtime, spec));
+    if (spec->arg_size > YOKE_MAX_ARG || (spec->arg_size > 0 && !spec->arg))
+        return yoke_fail(YOKE_INVALID, "%s: arg_size needs an arg, of %d bytes at most", job->name,
+                         YOKE_MAX_ARG);
+    return YOKE_OK;
+}
+
 yoke_status yoke_submit(yoke_flow *flow, const yoke_job *spec) {
     if (!flow || !spec)
         return yoke_fail(YOKE_INVALID, "yoke_submit: the %s is NULL", flow ? "job" : "flow");
     struct job job;
-    YOKE_TRY(job_init(&job, flow->runtime, spec));
-    if (spec->arg_size > YOKE_MAX_ARG || (spec->arg_size > 0 && !spec->arg))
-        return yoke_fail(YOKE_INVALID, "%s: arg_size needs an arg, of %d bytes at most", job.name,
-                         YOKE_MAX_ARG);
+    yoke_status status = check(flow, spec, &job);
+    if (status != YOKE_OK) {
+        flow_note(flow, status);
+        return status;
+    }
     pool_take_seat(flow->runtime->pool);
 
     pthread_mutex_lock(&flow->lock);
     struct node *node = add_node(flow, &job);
-    yoke_status status = link_node(flow, node, &job);
+    status = link_node(flow, node, &job);
     /* A predecessor that failed and ended leaves no edge, but has set the flow's status by then. */
     if (flow->status != YOKE_OK)
         status = yoke_fail(flow->status, "%s", flow->message);

@@ -26,7 +26,11 @@ static yoke_status launch(struct gpu *gpu, struct step *step) {
             YOKE_TRY(
                 backend->zero(gpu->device.unit, step->queue, buffer->base, (size_t)buffer->pitch));
     }
-    YOKE_TRY(backend->launch(gpu->device.unit, step->queue, call_run, &step->call.task));
+    yoke_status status = backend->launch(gpu->device.unit, step->queue, call_run, &step->call.task);
+    if (status == YOKE_KERNEL_FAILED) /* a bad launch that the function did not check for */
+        job_note(step->call.job, yoke_fail(status, "%s: %s", job->name, yoke_error()));
+    else
+        YOKE_TRY(status);
     return backend->record(gpu->device.unit, step->queue, &step->mark);
 }
 

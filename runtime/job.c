@@ -133,6 +133,8 @@ static const char *read_operand(const struct job *job, const yoke_operand *given
         return "is reduced, but has no combine function";
     if (given->access == YOKE_REDUCE && (given->follows[0] || given->follows[1]))
         return "is reduced, and so must follow no axis";
+    if (given->access == YOKE_REDUCE && given->extent[0] == 0)
+        return "is reduced, and needs an extent: {1} for a scalar";
     if (!operand_is_written(operand))
         return NULL;
     if (operand_follows(operand, AXIS_K))
@@ -158,8 +160,9 @@ static const char *read_range(struct job *job) {
     if (spec->weights && job->range[AXIS_J] > 1)
         return "has weights, which need items on a line";
     for (int64_t i = 0; spec->weights && i < job->range[AXIS_I]; i++)
-        if (!(spec->weights[i] <= spec->weights[i + 1]) || !isfinite(spec->weights[i + 1]))
-            return "has weights that are not running totals";
+        if (!(spec->weights[i] <= spec->weights[i + 1]) || !isfinite(spec->weights[i + 1]) ||
+            spec->weights[0] != 0)
+            return "has weights that are not running totals from 0";
     /* Cuts across J leave columns whole, and so are worth a somewhat coarser choice. */
     int64_t across_j = job_grains(job, job_items(job), AXIS_J);
     bool by_j = across_j > 1 && 2 * across_j >= job_grains(job, job_items(job), AXIS_I);

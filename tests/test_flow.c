@@ -151,7 +151,8 @@ TEST(flow_cancels_the_dependants_of_a_job_that_fails) {
     assert_true(cells[1] == 0 && cells[2] == 1);
 
     assert_ok(yoke_submit(flow, &dependant));
-    assert_ok(yoke_flow_close(flow));
+    assert_refused(yoke_submit(flow, &(yoke_job){.range = {1}}), YOKE_INVALID, "no function");
+    assert_refused(yoke_flow_close(flow), YOKE_INVALID, "no function");
     assert_int_equal(cells[1], 1);
     yoke_close(runtime);
 }

@@ -133,13 +133,14 @@ static yoke_status factorise(yoke_runtime *runtime, struct factorisation *f) {
     if (f->n > f->tile)
         (void)yoke_keep(runtime, f->a, yoke_type_size(f->type), f->n, f->n, f->lda, &kept);
     yoke_status status = yoke_flow_open(runtime, &f->flow);
+    if (status == YOKE_OK) {
+        (void)submit_all(f); /* the flow keeps the first failure */
+        status = yoke_flow_close(f->flow);
+    }
     if (status == YOKE_OK)
-        status = submit_all(f);
-    yoke_status ended = yoke_flow_close(f->flow);
-    if (status == YOKE_OK && ended == YOKE_OK)
         return yoke_drop(kept);
     yoke_discard(kept);
-    return ended != YOKE_OK ? ended : status;
+    return status;
 }
 
 static yoke_status check(yoke_type type, yoke_layout layout, yoke_triangle triangle, int64_t n,
