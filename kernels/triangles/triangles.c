@@ -194,8 +194,8 @@ static yoke_status attempt(tri_run run, const yoke_graph *graph) {
 
 yoke_status yoke_triangles(yoke_runtime *runtime, const yoke_graph *graph,
                            const yoke_triangle_options *options, yoke_triangle_result *result) {
-    if (!runtime || !graph || !result)
-        return yoke_fail(YOKE_INVALID, "triangles: the runtime, graph and result must not be NULL");
+    if (!graph || !result)
+        return yoke_fail(YOKE_INVALID, "triangles: the graph and result must not be NULL");
     double start = yoke_now();
     tri_run run = {.runtime = runtime, .result = result, .vertices = (uint32_t)graph->vertices};
     if (options)
