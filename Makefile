@@ -1,6 +1,7 @@
 # make             the library, the command and, where nvcc exists, the CUDA module
 # make setup       installs missing Debian or Ubuntu packages
 # make demo        runs the three main jobs, checked
+# make examples    the programs in apps/examples
 # make test        every test: plain, under ASan and UBSan, and under TSan
 # make check       the plain tests only; ONLY='gemm*' picks some
 # make lint        clang-format and clang-tidy; `make format` applies the first
@@ -42,9 +43,10 @@ IO_OBJECTS := $(call objects,apps/io apps/common,*.c)
 COMMAND_OBJECTS := $(call objects,apps/yoke,*.c)
 NEEDS_TOOLKIT := $(if $(NVCC),,%_cuda.c %_cuda.c.o)
 BENCH_OBJECTS := $(filter-out $(NEEDS_TOOLKIT),$(call objects,apps/bench,*.c))
+EXAMPLES := $(patsubst apps/%.c,$(BUILD)/%,$(call sources,apps/examples,*.c))
 TEST_OBJECTS := $(call objects,tests,*.c)
 
-.PHONY: all cuda setup demo bench test check test-programs fuzz lint format clean
+.PHONY: all cuda setup demo examples bench test check test-programs fuzz lint format clean
 .DELETE_ON_ERROR:
 
 all: $(BUILD)/libyoke.so $(BUILD)/yoke cuda
@@ -72,6 +74,18 @@ $(BUILD)/yoke-tests: $(TEST_OBJECTS) $(IO_OBJECTS) $(LIB_OBJECTS)
 	@echo "link $@"
 	@$(LINK) -rdynamic $^ $(LIB_LIBS) $(APP_LIBS) -lcmocka -o $@
 
+$(BUILD)/yoke-cplusplus: tests/cplusplus.cpp $(wildcard include/*.h) $(BUILD)/libyoke.so
+	@echo "c++  $<"
+	@$(LINK) -std=c++11 -fno-exceptions -Iinclude $(filter-out %-prototypes,$(WARNINGS)) $(WERROR) \
+	    $< $(BESIDE) -o $@
+
+examples: $(EXAMPLES) cuda
+
+$(EXAMPLES): $(BUILD)/%: $(BUILD)/obj/apps/%.c.o $(BUILD)/libyoke.so
+	@mkdir -p $(@D)
+	@echo "link $@"
+	@$(LINK) $(filter %.o,$^) -L$(BUILD) -lyoke -Wl,-rpath,'$$ORIGIN/..' $(GPU_LIBS) -lm -o $@
+
 ifeq ($(NVCC),)
 cuda:
 	@echo "No nvcc: skipping the CUDA module. Yoke will use the cores and emulated GPUs."
@@ -89,12 +103,23 @@ $(BUILD)/obj/%.cu.o: %.cu | $(filter setup,$(MAKECMDGOALS))
 	@echo "nvcc $<"
 	@$(NVCC) -std=c++17 --extended-lambda -O3 -lineinfo $(GENCODE) -Iinclude -I. $(if $(WERROR),-Werror all-warnings) \
 	    -Xcompiler -fPIC,-fvisibility=hidden,-Wall,-Wextra,-Wno-missing-field-initializers \
-	    -MMD -MP -c $< -o $@
+	    $(NVCCFLAGS) -MMD -MP -c $< -o $@
 
 $(BUILD)/libyoke_cuda.so: $(CUDA_OBJECTS) $(BUILD)/libyoke.so
 	@echo "link $@"
 	@$(NVCC) -shared $(GENCODE) $(CUDA_OBJECTS) -L$(BUILD) -lyoke $(CUDA_LIBS) -o $@
+
+# An example's .cu file is optional. Sanitized builds have no CUDA module, and so no use for it.
+ifeq ($(SANITIZE),)
+GPU_EXAMPLES := $(patsubst apps/%.cu,$(BUILD)/%,$(call sources,apps/examples,*.cu))
+$(GPU_EXAMPLES): $(BUILD)/%: $(BUILD)/obj/apps/%.cu.o
+$(GPU_EXAMPLES): GPU_LIBS := -Wl,--as-needed $(PEER_LIBS) -lstdc++
 endif
+endif
+
+# With no fused multiply-add, every device rounds alike, and draws the same picture.
+$(BUILD)/obj/apps/examples/mandelbrot.c.o: COMPILE += -ffp-contract=off
+$(BUILD)/obj/apps/examples/mandelbrot.cu.o: NVCCFLAGS += -fmad=false
 
 setup:
 	@scripts/setup
@@ -105,7 +130,7 @@ demo: all
 bench: all $(BUILD)/yoke-bench
 	@env -u OPENBLAS_CORETYPE -u OPENBLAS_L2_SIZE $(BUILD)/yoke-bench $(BENCH)
 
-test-programs: $(BUILD)/yoke $(BUILD)/yoke-tests
+test-programs: $(BUILD)/yoke $(BUILD)/yoke-tests $(BUILD)/yoke-cplusplus $(EXAMPLES)
 
 test: all test-programs
 	@$(MAKE) --no-print-directory BUILD=$(BUILD)/asan SANITIZE=address,undefined test-programs
@@ -127,7 +152,7 @@ fuzz: $(BUILD)/yoke-fuzz
 	    -dict=apps/fuzz/words.dict -artifact_prefix=$(BUILD)/ $(BUILD)/corpus
 
 FOLDERS := include runtime kernels apps tests
-CODE := $(foreach kind,*.c *.h *.inc *.cu *.cuh,$(call sources,$(FOLDERS),$(kind)))
+CODE := $(foreach kind,*.c *.h *.inc *.cpp *.cu *.cuh,$(call sources,$(FOLDERS),$(kind)))
 
 # clang's CUDA headers still look for the texture references that CUDA 12 removed.
 TIDY := xargs -P "$$(nproc)" -I{} clang-tidy --quiet {} -- -fno-caret-diagnostics

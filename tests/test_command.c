@@ -6,43 +6,16 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/wait.h>
 #include <unistd.h>
 
-#include "tests/files.h"
+#include "tests/shell.h"
 
-/* What the last command printed. */
-static char out[8192], err[8192];
-static json_t *json;
-
-/* Runs a line in the scratch folder, with `yoke` on the path and $GPU set. Returns its status. */
-static int shell(const char *line) {
-    char script[8192];
-    snprintf(script, sizeof script,
-             "cd '%s' && PATH='%s':$PATH GPU=%s && { %s\n} >stdout 2>stderr </dev/null",
-             scratch_folder(), build_folder(), test_gpu(), line);
-    int status = system(script);
-    snprintf(out, sizeof out, "%s", contents_of(scratch_path("stdout"), NULL));
-    snprintf(err, sizeof err, "%s", contents_of(scratch_path("stderr"), NULL));
+/* The value at a path such as "devices.1.share" in the last output. It lasts until the next call.
+ */
+static json_t *at(const char *path) {
+    static json_t *json;
     json_decref(json);
     json = json_loads(out, 0, NULL);
-    return WIFEXITED(status) ? WEXITSTATUS(status) : -1;
-}
-
-static void succeeds(const char *line) {
-    if (shell(line) != 0 || *err)
-        FAIL("%s: %s", line, err);
-}
-
-static void fails(const char *line, int status, const char *words) {
-    int found = shell(line);
-    if (found != status || *out || strchr(err, '\n') != err + strlen(err) - 1)
-        FAIL("%s: status %d, with \"%s\" and \"%s\"", line, found, out, err);
-    assert_holds(err, words);
-}
-
-/* The value at a path such as "devices.1.share" in the last JSON. */
-static json_t *at(const char *path) {
     char copy[64], *rest = copy;
     snprintf(copy, sizeof copy, "%s", path);
     json_t *value = json;
