@@ -64,9 +64,8 @@ static yoke_status orthogonalise(int64_t n, double *vectors) {
     double dots[VECTORS][VECTORS] = {0};
     yoke_flow *flow;
     YOKE_TRY(yoke_flow_open(NULL, &flow));
-    yoke_status submitted = submit_all(flow, n, vectors, dots);
-    YOKE_TRY(yoke_flow_close(flow)); /* waits, even after a refusal: jobs may be using `dots` */
-    return submitted;
+    (void)submit_all(flow, n, vectors, dots); /* the flow remembers a failure */
+    return yoke_flow_close(flow);
 }
 
 static double point(int64_t n, int64_t i) {

@@ -12,7 +12,7 @@ static __global__ void draw_lines(struct view view, int64_t first, yoke_part lin
 /* task->arg is host memory, so the kernel gets the view by value. */
 yoke_status draw_gpu(const yoke_task *task) {
     auto lines = static_cast<unsigned>(task->end[0] - task->begin[0]);
-    draw_lines<<<lines, 256, 0, static_cast<cudaStream_t>(task->stream)>>>(
-        *static_cast<const view *>(task->arg), task->begin[0], task->part[0]);
+    draw_lines<<<lines, 256, 0, yoke_stream(task)>>>(*static_cast<const view *>(task->arg),
+                                                     task->begin[0], task->part[0]);
     return yoke_cuda_status(cudaGetLastError());
 }

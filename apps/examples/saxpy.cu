@@ -3,7 +3,7 @@
 
 extern "C" yoke_status saxpy_gpu(const yoke_task *task) {
     return yoke_cublas_status(cublasSaxpy(
-        static_cast<cublasHandle_t>(task->blas), static_cast<int>(task->end[0] - task->begin[0]),
+        yoke_cublas(task), static_cast<int>(task->end[0] - task->begin[0]),
         static_cast<const float *>(task->arg), static_cast<const float *>(task->part[0].data), 1,
         static_cast<float *>(task->part[1].data), 1));
 }
