@@ -37,7 +37,7 @@ static void let_go(struct gpu *gpu, struct step *step) {
 static void commit(struct gpu *gpu, struct step *step, struct box items) {
     struct job *job = step->call.job;
     let_go(gpu, step);
-    gpu->device.counters.work_ns += nanoseconds(job->one_core_seconds * job_work(job, items));
+    gpu->device.counters->work_ns += nanoseconds(job->one_core_seconds * job_work(job, items));
     scheduler_commit(&gpu->runtime->scheduler, job, gpu->device.index, items, yoke_now());
 }
 
@@ -139,7 +139,7 @@ void assembly_begin(struct gpu *gpu, struct step *step) {
     }
     memory_let_go(finished_with);
     pthread_mutex_unlock(&gpu->runtime->store.lock);
-    gpu->device.counters.tasks++;
+    gpu->device.counters->tasks++;
     ship(gpu, step, block_items(step->block));
 }
 

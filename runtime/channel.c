@@ -122,7 +122,7 @@ static yoke_status queue_piece(struct channel *channel) {
     struct device *device = channel->device;
     struct piece *piece = piece_at(channel, channel->queued++);
     struct move move = piece->by_link;
-    *(channel->queue == QUEUE_UP ? &device->counters.bytes_in : &device->counters.bytes_out) +=
+    *(channel->queue == QUEUE_UP ? &device->counters->bytes_in : &device->counters->bytes_out) +=
         (int64_t)(move.width * move.lines);
     YOKE_TRY(device->backend->copy(device->unit, channel->queue, &move));
     return device->backend->record(device->unit, channel->queue, &piece->mark);

@@ -28,8 +28,7 @@ struct lease {
     struct job *job;
     struct box items;
     struct grid grid;
-    alignas(CACHE_LINE) _Atomic int64_t busy_ns;
-    _Atomic int64_t tasks;
+    double started;
 };
 
 static struct grid grid_of(const struct job *job, struct box items, int64_t down, int64_t across) {
@@ -116,17 +115,11 @@ static void run_task(void *arg, int64_t index) {
     const struct device *cores = &lease->runtime->cores;
     double start = yoke_now();
     cores->backend->launch(cores->unit, QUEUE_LANE, call_run, &call.task);
-    lease->busy_ns += nanoseconds(yoke_now() - start);
-    lease->tasks++;
-}
-
-static void count_lease(const struct lease *lease) {
-    struct counters *counters = &lease->runtime->cores.counters;
-    const struct job *job = lease->job;
-    counters->tasks += lease->tasks;
+    struct counters *counters = &cores->counters[pool_seat(lease->runtime->pool)];
     counters->busy_ns +=
-        lease->busy_ns * (job->spec->fans_out ? lease->runtime->topology.seats : 1);
-    counters->work_ns += nanoseconds(job->one_core_seconds * job_work(job, lease->items));
+        nanoseconds((yoke_now() - start) * (job->spec->fans_out ? cores->counter_sets : 1));
+    counters->work_ns += nanoseconds(job->one_core_seconds * job_work(job, items));
+    counters->tasks++;
 }
 
 static void bring_operands(yoke_runtime *runtime, struct job *job, struct box items) {
@@ -145,17 +138,15 @@ void cores_run(yoke_runtime *runtime, struct job *job) {
     lease.grid =
         choose_grid(runtime, job, lease.items, job->one_core_seconds, (struct gpu_load){0});
     pool_for(runtime->pool, task_count(lease.grid), run_task, &lease);
-    count_lease(&lease);
 }
 
 static void finish_lease(void *arg) {
     struct lease *lease = arg;
     const struct job *job = lease->job;
-    count_lease(lease);
     if (lease->runtime->cuda == CUDA_DORMANT && job_has_gpu_function(job) &&
         !cost_is_given(&job->spec->cost))
         starter_note_missed(lease->runtime, job, job_work(job, lease->items),
-                            1e-9 * (double)lease->busy_ns / useful_workers(lease->runtime, job));
+                            yoke_now() - lease->started);
     scheduler_commit(&lease->runtime->scheduler, lease->job, CORES, lease->items, yoke_now());
     free(lease);
 }
@@ -163,7 +154,7 @@ static void finish_lease(void *arg) {
 static void start_lease(yoke_runtime *runtime, struct claim claim, struct gpu_load gpus) {
     struct job *job = claim.job;
     bring_operands(runtime, job, claim.items);
-    struct lease *lease = allocate_aligned(sizeof *lease);
+    struct lease *lease = malloc(sizeof *lease);
     if (!lease) {
         job_note(job, out_of_memory());
         scheduler_commit(&runtime->scheduler, job, CORES, claim.items, yoke_now());
@@ -171,9 +162,9 @@ static void start_lease(yoke_runtime *runtime, struct claim claim, struct gpu_lo
     }
     double seconds = claim.pace * job->one_core_seconds * job_work(job, claim.items);
     *lease = (struct lease){runtime, job, claim.items,
-                            choose_grid(runtime, job, claim.items, seconds, gpus)};
+                            choose_grid(runtime, job, claim.items, seconds, gpus), yoke_now()};
     pool_post(runtime->pool,
-              (struct loop_body){run_task, finish_lease, lease, task_count(lease->grid)});
+              (struct loop_body){run_task, lease, task_count(lease->grid), finish_lease, lease});
 }
 
 bool cores_claim(yoke_runtime *runtime, uint64_t epoch, struct gpu_load gpus) {

@@ -7,9 +7,11 @@
 
 enum { CORES = 0 }; /* their index among the devices */
 
+/* The cores have one set for each seat, or every task would fight for the same cache line. */
 struct counters {
-    _Atomic int64_t tasks, bytes_in, bytes_out;
-    _Atomic int64_t busy_ns; /* summed over workers */
+    _Alignas(CACHE_LINE) _Atomic int64_t tasks;
+    _Atomic int64_t bytes_in, bytes_out;
+    _Atomic int64_t busy_ns;
     _Atomic int64_t work_ns; /* what one core would need for the same items, by the prior */
 };
 
@@ -19,7 +21,8 @@ struct device {
     const struct backend *backend;
     void *unit;
     struct specs specs;
-    struct counters counters;
+    struct counters *counters;
+    int counter_sets;
     char failure[160]; /* written once, before `failed` */
     atomic_bool failed;
 };

@@ -6,6 +6,12 @@
 #include "runtime/backend/cuda_loader.h"
 #include "runtime/runtime.h"
 
+static yoke_status open_counters(struct device *device, int sets) {
+    device->counter_sets = sets;
+    device->counters = allocate_aligned((size_t)sets * sizeof *device->counters);
+    return device->counters ? YOKE_OK : out_of_memory();
+}
+
 static void gpu_close(struct gpu *gpu) {
     const struct device *device = &gpu->device;
     if (device->unit) {
@@ -15,6 +21,7 @@ static void gpu_close(struct gpu *gpu) {
         device->backend->close(device->unit);
     }
     topology_free(&gpu->runtime->topology, gpu->up.ring, 2 * RING_BYTES);
+    free(device->counters);
     free(gpu->feeder_rank);
     free(gpu);
 }
@@ -36,6 +43,7 @@ static yoke_status gpu_open(struct gpu *gpu, int index) {
     bool emulated = device->backend == &emu_backend;
     struct unit_options options = {index, settings->gpu_sms,
                                    index == settings->fault_device ? settings->fault_at : 0};
+    YOKE_TRY(open_counters(device, 1));
     YOKE_TRY(device->backend->open(&options, &device->unit, &device->specs));
     size_t budget =
         device->specs.memory < settings->gpu_memory ? device->specs.memory : settings->gpu_memory;
@@ -112,6 +120,7 @@ yoke_status devices_open(yoke_runtime *runtime) {
     const struct settings *settings = &runtime->settings;
     struct device *cores = &runtime->cores;
     *cores = (struct device){.index = CORES, .name = "cpu", .backend = &cpu_backend};
+    YOKE_TRY(open_counters(cores, runtime->topology.seats));
     YOKE_TRY(cpu_backend.open(&(struct unit_options){0}, &cores->unit, &cores->specs));
     runtime->device_count = 1;
     scheduler_set_devices(&runtime->scheduler, 1, CUDA_DORMANT);
@@ -136,6 +145,7 @@ yoke_status devices_open(yoke_runtime *runtime) {
 void devices_close(yoke_runtime *runtime) {
     for (int index = 1; index < runtime->device_count; index++)
         gpu_close(runtime->gpus[index]);
+    free(runtime->cores.counters);
     if (runtime->cores.unit)
         cpu_backend.close(runtime->cores.unit);
 }

@@ -139,9 +139,13 @@ static void *work(void *arg) {
     return NULL;
 }
 
+int pool_seat(struct pool *pool) {
+    return self && self->pool == pool ? (int)(self - pool->workers) : pool->guest_seat;
+}
+
 int pool_take_seat(struct pool *pool) {
     if (self && self->pool == pool)
-        return (int)(self - pool->workers);
+        return pool_seat(pool);
     int seat = topology_current_seat(pool->topology);
     if (pool->guest_seat != seat)
         pool->guest_seat = seat;
@@ -157,13 +161,15 @@ static void leave(struct pool *pool, struct loop *loop) {
         return;
     struct loop_body body = loop->body;
     pool->used_loops &= ~(1U << (loop - pool->loops));
-    body.finish(body.arg);
+    body.finish(body.finish_arg);
 }
 
 /* For a thread that has joined the loop. */
 static bool run_indices(struct pool *pool, struct loop *loop, int seat, bool just_one) {
     bool ran = false;
-    for (int i = 0; i < pool->seats; i++) {
+    unsigned bit = 1U << (loop - pool->loops);
+    /* Once one thread has found every run empty, the others need not look. */
+    for (int i = 0; i < pool->seats && pool->open_loops & bit; i++) {
         struct run *run = &loop->runs[(seat + i) % pool->seats];
         for (int64_t index; run->next < run->end && (index = run->next++) < run->end;) {
             loop->body.run(loop->body.arg, index);
@@ -172,8 +178,8 @@ static bool run_indices(struct pool *pool, struct loop *loop, int seat, bool jus
                 return true;
         }
     }
-    if (loop->state & OPEN && atomic_fetch_and(&loop->state, ~OPEN) & OPEN)
-        pool->open_loops &= ~(1U << (loop - pool->loops));
+    if (pool->open_loops & bit && atomic_fetch_and(&loop->state, ~OPEN) & OPEN)
+        pool->open_loops &= ~bit;
     return ran;
 }
 
@@ -200,7 +206,7 @@ static struct loop *post(struct pool *pool, struct loop_body body) {
         if (used == ~0U) {
             for (int64_t index = 0; index < body.count; index++)
                 body.run(body.arg, index);
-            body.finish(body.arg);
+            body.finish(body.finish_arg);
             return NULL;
         }
         slot = (unsigned)__builtin_ctz(~used);
@@ -227,19 +233,8 @@ void pool_post(struct pool *pool, struct loop_body body) {
         leave(pool, loop);
 }
 
-struct waited_loop {
-    void (*run)(void *, int64_t);
-    void *arg;
-    alignas(CACHE_LINE) atomic_bool finished;
-};
-
-static void run_waited(void *arg, int64_t index) {
-    struct waited_loop *waited = arg;
-    waited->run(waited->arg, index);
-}
-
-static void finish_waited(void *arg) {
-    ((struct waited_loop *)arg)->finished = true;
+static void set_flag(void *flag) {
+    *(atomic_bool *)flag = true;
 }
 
 void pool_for(struct pool *pool, int64_t count, void (*run)(void *, int64_t), void *arg) {
@@ -249,13 +244,13 @@ void pool_for(struct pool *pool, int64_t count, void (*run)(void *, int64_t), vo
         return;
     }
     int seat = pool_take_seat(pool);
-    struct waited_loop waited = {run, arg};
-    struct loop *loop = post(pool, (struct loop_body){run_waited, finish_waited, &waited, count});
+    alignas(CACHE_LINE) atomic_bool finished = false;
+    struct loop *loop = post(pool, (struct loop_body){run, arg, count, set_flag, &finished});
     if (loop) {
         run_indices(pool, loop, seat, false);
         leave(pool, loop);
     }
-    for (struct patience patience = {0}; !waited.finished;)
+    for (struct patience patience = {0}; !finished;)
         be_patient(&patience);
 }
 

@@ -16,9 +16,10 @@ enum activity {
 
 struct loop_body {
     void (*run)(void *arg, int64_t index);
-    void (*finish)(void *arg); /* after the last index, on whichever thread is last to leave */
     void *arg;
     int64_t count;
+    void (*finish)(void *); /* after the last index, on whichever thread is last to leave */
+    void *finish_arg;
 };
 
 struct pool;
@@ -33,7 +34,10 @@ yoke_status pool_open(const struct topology *topology, struct pool_client client
                       struct pool **opened);
 void pool_close(struct pool *pool);
 
-/* Returns the calling thread's seat, first taking one if it is not a worker. */
+/* The calling thread's seat: a worker's own, or else the last guest's. */
+int pool_seat(struct pool *pool);
+
+/* The same, first taking one if it is not a worker. */
 int pool_take_seat(struct pool *pool);
 
 /* Wakes up to `workers` sleepers. */

@@ -27,8 +27,9 @@ yoke_status yoke_set_policy(yoke_runtime *runtime, const char *name) {
 }
 
 static yoke_status start(yoke_runtime *runtime, const yoke_setting *settings) {
-    pthread_mutex_init(&runtime->scheduler.lock, NULL);
-    pthread_mutex_init(&runtime->store.lock, NULL);
+    /* These are held for a microsecond or so, and a thread that slept on one would lose fifty. */
+    runtime->scheduler.lock = runtime->store.lock =
+        (pthread_mutex_t)PTHREAD_ADAPTIVE_MUTEX_INITIALIZER_NP;
     pthread_mutex_init(&runtime->start_lock, NULL);
     pthread_cond_init(&runtime->settled, NULL);
     YOKE_TRY(settings_read(settings, &runtime->settings));
@@ -79,6 +80,17 @@ static struct device *device_at(yoke_runtime *runtime, int index) {
     return index == CORES ? &runtime->cores : &runtime->gpus[index]->device;
 }
 
+static void sum_counters(const struct device *device, struct counters *sum) {
+    for (const struct counters *set = device->counters;
+         set < device->counters + device->counter_sets; set++) {
+        sum->tasks += set->tasks;
+        sum->bytes_in += set->bytes_in;
+        sum->bytes_out += set->bytes_out;
+        sum->busy_ns += set->busy_ns;
+        sum->work_ns += set->work_ns;
+    }
+}
+
 yoke_status yoke_describe_device(yoke_runtime *runtime, int index, yoke_device_info *info) {
     YOKE_TRY(runtime_or_default(&runtime));
     int count = runtime->device_count;
@@ -86,11 +98,11 @@ yoke_status yoke_describe_device(yoke_runtime *runtime, int index, yoke_device_i
         return yoke_fail(YOKE_INVALID, "there is no device %d", index);
     const struct device *device = device_at(runtime, index);
     const struct gpu *gpu = index == CORES ? NULL : runtime->gpus[index];
-    const struct counters *counters = &device->counters;
     struct policy policy = scheduler_policy(&runtime->scheduler);
-    double all_work = 0;
+    struct counters own = {0}, all = {0};
+    sum_counters(device, &own);
     for (int other = 0; other < count; other++)
-        all_work += (double)device_at(runtime, other)->counters.work_ns;
+        sum_counters(device_at(runtime, other), &all);
 
     *info = (yoke_device_info){
         .kind = device->backend->kind,
@@ -100,11 +112,11 @@ yoke_status yoke_describe_device(yoke_runtime *runtime, int index, yoke_device_i
         .memory = gpu ? gpu->memory.budget : runtime->topology.memory,
         .allowed = gpu ? policy.uses_gpus : policy.uses_cores && runtime->settings.cores_compute,
         .failed = device->failed,
-        .share = all_work > 0 ? (double)counters->work_ns / all_work : 0,
-        .tasks = counters->tasks,
-        .busy_seconds = (double)counters->busy_ns * 1e-9 / (gpu ? 1 : runtime->topology.seats),
-        .bytes_in = counters->bytes_in,
-        .bytes_out = counters->bytes_out,
+        .share = all.work_ns > 0 ? (double)own.work_ns / (double)all.work_ns : 0,
+        .tasks = own.tasks,
+        .busy_seconds = (double)own.busy_ns * 1e-9 / device->counter_sets,
+        .bytes_in = own.bytes_in,
+        .bytes_out = own.bytes_out,
     };
     snprintf(info->name, sizeof info->name, "%s", device->name);
     snprintf(info->model, sizeof info->model, "%s",
@@ -117,8 +129,11 @@ void yoke_reset_counters(yoke_runtime *runtime) {
     if (runtime_or_default(&runtime) != YOKE_OK)
         return;
     for (int index = 0; index < runtime->device_count; index++) {
-        struct counters *counters = &device_at(runtime, index)->counters;
-        counters->tasks = counters->bytes_in = counters->bytes_out = 0;
-        counters->busy_ns = counters->work_ns = 0;
+        const struct device *device = device_at(runtime, index);
+        for (struct counters *set = device->counters; set < device->counters + device->counter_sets;
+             set++) {
+            set->tasks = set->bytes_in = set->bytes_out = 0;
+            set->busy_ns = set->work_ns = 0;
+        }
     }
 }

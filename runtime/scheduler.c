@@ -5,10 +5,17 @@
 #include "runtime/device.h"
 #include "runtime/ledger.h"
 
+static void ask_again(struct ledger *ledger) {
+    for (int device = 0; device < ledger->devices; device++)
+        ledger->accounts[device]->declined = false;
+}
+
 void scheduler_set_devices(struct scheduler *scheduler, int devices, enum cuda_state cuda) {
     pthread_mutex_lock(&scheduler->lock);
     scheduler->devices = devices;
     scheduler->cuda = cuda;
+    for (struct ledger *ledger = scheduler->ledgers; ledger; ledger = ledger->next)
+        ask_again(ledger);
     scheduler->epoch++;
     pthread_mutex_unlock(&scheduler->lock);
 }
@@ -78,8 +85,7 @@ static bool anything_held(const struct ledger *ledger) {
 static void settle(struct scheduler *scheduler, struct ledger *ledger) {
     if (ledger->job->status != YOKE_OK)
         ledger->open.count = 0;
-    for (int device = 0; device < ledger->devices; device++)
-        ledger->accounts[device]->declined = false;
+    ask_again(ledger);
     if (ledger->open.count > 0) {
         scheduler->epoch++;
     } else if (!anything_held(ledger)) {
@@ -210,7 +216,8 @@ bool scheduler_next(struct scheduler *scheduler, int device, uint64_t epoch, dou
     struct ledger *first = epoch == scheduler->epoch ? scheduler->ledgers : NULL;
     for (struct ledger *ledger = first, *next; ledger && !found; ledger = next) {
         next = ledger->next;
-        found = ledger->open.count > 0 && offer(scheduler, ledger, device, now, claim);
+        bool declined = device < ledger->devices && ledger->accounts[device]->declined;
+        found = ledger->open.count > 0 && !declined && offer(scheduler, ledger, device, now, claim);
     }
     /* The device has yet to look at the jobs after this one. */
     if (found && claim->job->ledger->next)

@@ -91,6 +91,17 @@ TEST(cholesky_finds_a_known_factor_in_little_gpu_memory) {
     yoke_close(runtime);
 }
 
+/* A real GPU gets wider tiles, and needs this size to have several. */
+TEST(cholesky_finds_a_known_factor_in_wide_tiles) {
+    if (strcmp(test_gpu(), "emu") == 0)
+        skip();
+    yoke_runtime *runtime = open_runtime(1, "gpu-only", NULL);
+    for (uint64_t seed = 30; seed < 34; seed++)
+        check_factor(runtime, &seed, 2100 + 400 * (int64_t)(seed % 2));
+    assert_false(device_info(runtime, 1).failed);
+    yoke_close(runtime);
+}
+
 TEST(cholesky_names_the_first_bad_pivot) {
     static const int64_t places[] = {0, 255, 256, 519};
     yoke_runtime *runtime = open_runtime(1, NULL, NULL);

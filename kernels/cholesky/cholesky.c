@@ -6,11 +6,14 @@
 #include <inttypes.h>
 #include <math.h>
 #include <stdlib.h>
+#include <string.h>
 
 #include "kernels/dense/dense.h"
 
-/* Narrow tiles shorten the critical path, and wide ones make GEMM efficient. */
-enum { TILES = 16, LEAST_TILE = 256, MOST_TILE = 1024, GRAIN = 16 };
+/* Cores need many narrow tiles, to keep the critical path short. On a GPU each column of tiles
+ * costs most of a millisecond in launches, so a matrix that cuSOLVER does in about that is one
+ * tile. */
+enum { TILES_ON_CORES = 16, NARROW = 256, WIDE = 1024, WHOLE_ON_GPU = 2048, GRAIN = 16 };
 /* On a GPU, a column of a diagonal tile takes about 0.4 us, however many SMs it has. */
 #define GPU_OPS_PER_COLUMN 5e5
 
@@ -143,6 +146,19 @@ static yoke_status factorise(yoke_runtime *runtime, struct factorisation *f) {
     return status;
 }
 
+static int64_t tile_width(yoke_runtime *runtime, yoke_type type, int64_t n) {
+    yoke_device_info gpu;
+    size_t room = 8 * (size_t)WHOLE_ON_GPU * WHOLE_ON_GPU * yoke_type_size(type);
+    if (n > NARROW && yoke_device_count(runtime) > 1 &&
+        yoke_describe_device(runtime, 1, &gpu) == YOKE_OK && gpu.allowed && !gpu.failed &&
+        gpu.memory >= room && strcmp(gpu.kind, "cuda") == 0)
+        return n <= WHOLE_ON_GPU ? n : WIDE;
+    int64_t width = NARROW;
+    while (width < WIDE && width * TILES_ON_CORES < n)
+        width *= 2;
+    return width;
+}
+
 static yoke_status check(yoke_type type, yoke_layout layout, yoke_triangle triangle, int64_t n,
                          const void *a, int64_t lda) {
     YOKE_TRY(check_modes(type, layout, YOKE_NO_TRANS));
@@ -160,10 +176,9 @@ yoke_status yoke_cholesky(yoke_runtime *runtime, yoke_type type, yoke_layout lay
     yoke_status status = check(type, layout, triangle, n, a, lda);
     if (status != YOKE_OK)
         return refuse("cholesky", status);
-    struct factorisation f = {
-        type, (triangle == YOKE_UPPER) == (layout == YOKE_COL_MAJOR), a, n, lda, LEAST_TILE};
-    while (f.tile < MOST_TILE && f.tile * TILES < n)
-        f.tile *= 2;
+    struct factorisation f = {type, (triangle == YOKE_UPPER) == (layout == YOKE_COL_MAJOR),
+                              a,    n,
+                              lda,  tile_width(runtime, type, n)};
     if (!(f.pivots = calloc((size_t)(n / f.tile + 1), sizeof *f.pivots)))
         return yoke_fail(YOKE_NO_MEMORY, "cholesky: out of memory");
     status = factorise(runtime, &f);
