@@ -37,7 +37,7 @@ static void let_go(struct gpu *gpu, struct step *step) {
 static void commit(struct gpu *gpu, struct step *step, struct box items) {
     struct job *job = step->call.job;
     let_go(gpu, step);
-    gpu->device.counters->work_ns += nanoseconds(job->one_core_seconds * job_work(job, items));
+    add_seconds(&gpu->device.counters->work, job->one_core_seconds * job_work(job, items));
     scheduler_commit(&gpu->runtime->scheduler, job, gpu->device.index, items, yoke_now());
 }
 

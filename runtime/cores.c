@@ -116,9 +116,9 @@ static void run_task(void *arg, int64_t index) {
     double start = yoke_now();
     cores->backend->launch(cores->unit, QUEUE_LANE, call_run, &call.task);
     struct counters *counters = &cores->counters[pool_seat(lease->runtime->pool)];
-    counters->busy_ns +=
-        nanoseconds((yoke_now() - start) * (job->spec->fans_out ? cores->counter_sets : 1));
-    counters->work_ns += nanoseconds(job->one_core_seconds * job_work(job, items));
+    add_seconds(&counters->busy,
+                (yoke_now() - start) * (job->spec->fans_out ? cores->counter_sets : 1));
+    add_seconds(&counters->work, job->one_core_seconds * job_work(job, items));
     counters->tasks++;
 }
 

@@ -11,8 +11,8 @@ enum { CORES = 0 }; /* their index among the devices */
 struct counters {
     _Alignas(CACHE_LINE) _Atomic int64_t tasks;
     _Atomic int64_t bytes_in, bytes_out;
-    _Atomic int64_t busy_ns;
-    _Atomic int64_t work_ns; /* what one core would need for the same items, by the prior */
+    _Atomic double busy; /* seconds in kernels */
+    _Atomic double work; /* what one core would need for the same items, by the prior */
 };
 
 struct device {
@@ -27,8 +27,9 @@ struct device {
     atomic_bool failed;
 };
 
-static inline int64_t nanoseconds(double seconds) {
-    return (int64_t)(seconds * 1e9) + 1;
+static inline void add_seconds(_Atomic double *total, double seconds) {
+    for (double old = *total; !atomic_compare_exchange_weak(total, &old, old + seconds);)
+        continue;
 }
 
 #endif

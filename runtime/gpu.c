@@ -57,7 +57,7 @@ static yoke_status finish_steps(struct gpu *gpu, bool *progress) {
         if (step->call.lost_device)
             return yoke_fail(YOKE_DEVICE_FAILED, "%s", step->call.message);
         double now = yoke_now();
-        gpu->device.counters->busy_ns += nanoseconds(now - gpu->busy_since);
+        add_seconds(&gpu->device.counters->busy, now - gpu->busy_since);
         gpu->busy_since = now;
         assembly_begin(gpu, step);
         *progress = true;

@@ -86,8 +86,8 @@ static void sum_counters(const struct device *device, struct counters *sum) {
         sum->tasks += set->tasks;
         sum->bytes_in += set->bytes_in;
         sum->bytes_out += set->bytes_out;
-        sum->busy_ns += set->busy_ns;
-        sum->work_ns += set->work_ns;
+        add_seconds(&sum->busy, set->busy);
+        add_seconds(&sum->work, set->work);
     }
 }
 
@@ -112,9 +112,9 @@ yoke_status yoke_describe_device(yoke_runtime *runtime, int index, yoke_device_i
         .memory = gpu ? gpu->memory.budget : runtime->topology.memory,
         .allowed = gpu ? policy.uses_gpus : policy.uses_cores && runtime->settings.cores_compute,
         .failed = device->failed,
-        .share = all.work_ns > 0 ? (double)own.work_ns / (double)all.work_ns : 0,
+        .share = all.work > 0 ? own.work / all.work : 0,
         .tasks = own.tasks,
-        .busy_seconds = (double)own.busy_ns * 1e-9 / device->counter_sets,
+        .busy_seconds = own.busy / device->counter_sets,
         .bytes_in = own.bytes_in,
         .bytes_out = own.bytes_out,
     };
@@ -133,7 +133,7 @@ void yoke_reset_counters(yoke_runtime *runtime) {
         for (struct counters *set = device->counters; set < device->counters + device->counter_sets;
              set++) {
             set->tasks = set->bytes_in = set->bytes_out = 0;
-            set->busy_ns = set->work_ns = 0;
+            set->busy = set->work = 0;
         }
     }
 }

@@ -268,13 +268,13 @@ TEST(gemm_is_right_when_threads_call_blas_together) {
     yoke_close(t.runtime);
 }
 
-char *openblas_get_corename(void) __attribute__((weak));
+char *gotoblas_corename(void) __attribute__((weak));
 
 TEST(gemm_uses_the_widest_vectors_that_the_processor_has) {
 #ifdef __x86_64__
-    if (openblas_get_corename && !getenv("OPENBLAS_CORETYPE") && __builtin_cpu_supports("avx2")) {
+    if (gotoblas_corename && !getenv("OPENBLAS_CORETYPE") && __builtin_cpu_supports("avx2")) {
         const char *expected = __builtin_cpu_supports("avx512bw") ? "SkylakeX" : "Haswell Zen";
-        assert_non_null(strstr(expected, openblas_get_corename()));
+        assert_non_null(strstr(expected, gotoblas_corename()));
         return;
     }
 #endif
