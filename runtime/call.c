@@ -101,18 +101,13 @@ void call_run(yoke_task *task) {
         workspace_return(job, workspace);
 }
 
-void reduction_add(struct job *job, int index, const void *values) {
-    const struct operand *operand = &job->operands[index];
-    struct workspace *workspace = workspace_borrow(job);
-    if (!workspace)
-        return;
-    operand->combine(workspace->partial[index], values, operand->extent[0] * operand->extent[1]);
-    workspace_return(job, workspace);
-}
-
+/* Adds one operand's partial results, from a list of workspaces, to an array. */
 struct reduction {
     const struct job *job;
     int index;
+    const struct workspace *from;
+    char *into;
+    int64_t stride;
 };
 
 static void combine_run(void *arg, int64_t run) {
@@ -122,14 +117,29 @@ static void combine_run(void *arg, int64_t run) {
     int64_t end = min64((run + 1) * COMBINE_RUN, rows * operand->extent[1]);
     for (int64_t at = run * COMBINE_RUN, count; at < end; at += count) {
         count = min64(end - at, rows - at % rows);
-        char *into = operand->host + (at % rows + at / rows * operand->stride) * size;
-        for (const struct workspace *from = reduction->job->workspaces; from; from = from->next)
+        char *into = reduction->into + (at % rows + at / rows * reduction->stride) * size;
+        for (const struct workspace *from = reduction->from; from; from = from->next)
             operand->combine(into, from->partial[reduction->index] + at * size, count);
     }
 }
 
+static void reduce(struct reduction reduction) {
+    const struct operand *operand = &reduction.job->operands[reduction.index];
+    yoke_for(reduction.job->runtime, ceil_div(operand->extent[0] * operand->extent[1], COMBINE_RUN),
+             combine_run, &reduction);
+}
+
+void reduction_add(struct job *job, int index, void *values) {
+    struct workspace *workspace = workspace_borrow(job), from = {0};
+    if (!workspace)
+        return;
+    from.partial[index] = values;
+    reduce((struct reduction){job, index, &from, workspace->partial[index],
+                              job->operands[index].extent[0]});
+    workspace_return(job, workspace);
+}
+
 void reduction_finish(struct job *job, int index) {
     const struct operand *operand = &job->operands[index];
-    yoke_for(job->runtime, ceil_div(operand->extent[0] * operand->extent[1], COMBINE_RUN),
-             combine_run, &(struct reduction){job, index});
+    reduce((struct reduction){job, index, job->workspaces, operand->host, operand->stride});
 }

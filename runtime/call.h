@@ -21,7 +21,7 @@ void call_init(struct call *call, struct job *job, struct block block, yoke_kern
 void call_run(yoke_task *task);
 
 /* Adds a GPU's contribution to a reduced operand, whose columns are adjacent in `values`. */
-void reduction_add(struct job *job, int index, const void *values);
+void reduction_add(struct job *job, int index, void *values);
 
 /* Adds all contributions to the host's array. */
 void reduction_finish(struct job *job, int index);

@@ -43,6 +43,18 @@ yoke_status measure(contestant run, struct problem *problem, double seconds,
     return YOKE_OK;
 }
 
+yoke_status measure_in_turn(const contestant runs[2], struct problem *problem, double seconds,
+                            double medians[2]) {
+    double samples[2][MOST_SAMPLES], start = yoke_now();
+    int count = 0;
+    for (; count < MOST_SAMPLES && (count < 5 || yoke_now() - start < seconds); count++)
+        for (int side = 0; side < 2; side++)
+            YOKE_TRY(time_batch(runs[side], problem, 1, &samples[side][count]));
+    for (int side = 0; side < 2; side++)
+        medians[side] = median_of(samples[side], count);
+    return YOKE_OK;
+}
+
 yoke_status measure_yoke(yoke_runtime *runtime, struct problem *problem, double seconds,
                          struct timing *timing) {
     YOKE_TRY(problem_attach(problem, runtime));

@@ -15,6 +15,10 @@ struct timing {
  * `seconds` 0, there is only the first run. */
 yoke_status measure(contestant run, struct problem *problem, double seconds, struct timing *timing);
 
+/* Medians of calls made in turn, so that both contestants meet the GPU at the same temperature. */
+yoke_status measure_in_turn(const contestant runs[2], struct problem *problem, double seconds,
+                            double medians[2]);
+
 /* Attaches the problem to a runtime, and measures Yoke. */
 yoke_status measure_yoke(yoke_runtime *runtime, struct problem *problem, double seconds,
                          struct timing *timing);

@@ -33,7 +33,7 @@ static yoke_status time_gpu_peers(const struct bench *bench, struct problem *pro
                                   double *peers) {
     YOKE_TRY(cublas_prepare(problem));
     YOKE_TRY(time_peer(cublas_resident_run, problem, &peers[ON_GPU]));
-    if (problem->place == RESIDENT || problem->cap > 0)
+    if (problem->cap > 0)
         return YOKE_OK;
     YOKE_TRY(time_peer(cublas_copying_run, problem, &peers[COPYING]));
     if (problem->operation != GEMM)
@@ -139,11 +139,28 @@ static void print_row(const struct bench *bench, const struct problem *problem,
     putchar('\n');
 }
 
+/* On resident data both sides run the same kernels, and the GPU's clock would decide the race. */
+static yoke_status race_cublas(const struct bench *bench, struct problem *problem,
+                               struct row *row) {
+    double medians[2] = {NAN, NAN};
+    YOKE_TRY(problem_attach(problem, bench->runtime));
+    yoke_status status = cublas_prepare(problem);
+    if (status == YOKE_OK)
+        status = measure_in_turn((contestant[]){problem_run, cublas_resident_run}, problem,
+                                 2 * SECONDS_EACH, medians);
+    cublas_finish();
+    row->yoke = medians[0];
+    row->peers[ON_GPU] = medians[1];
+    return status;
+}
+
 static yoke_status run_case(void *context, struct problem *problem) {
     const struct bench *bench = context;
     struct row row = {.peers = {NAN, NAN, NAN, NAN, NAN}};
     YOKE_TRY(time_yoke(bench, problem, &row));
-    if (problem->operation != TRIANGLES)
+    if (problem->place == RESIDENT && bench->has_gpu)
+        YOKE_TRY(race_cublas(bench, problem, &row));
+    else if (problem->operation != TRIANGLES)
         YOKE_TRY(time_peers(bench, problem, row.peers));
     print_row(bench, problem, &row);
     return YOKE_OK;
