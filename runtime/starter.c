@@ -25,19 +25,19 @@ static void nap(void) {
  * A thread's destructors run before every exit handler, even those that CUDA registers later. */
 int __cxa_thread_atexit_impl(void (*destructor)(void *), void *arg, void *library);
 
-static void await_starters(void *process) {
-    if ((intptr_t)process != getpid())
-        return; /* a forked child has none of the threads */
-    for (exiting = true; starters > 0;)
+static pid_t guarded_process;
+
+static void await_starters(void *unused) {
+    (void)unused;
+    /* A forked child has none of the threads. */
+    for (exiting = true; starters > 0 && getpid() == guarded_process;)
         nap();
 }
 
 static void guard_the_exit(void) {
-    static _Thread_local bool guarded;
-    if (!guarded && gettid() == getpid())
-        // NOLINTNEXTLINE(performance-no-int-to-ptr)
-        guarded =
-            __cxa_thread_atexit_impl(await_starters, (void *)(intptr_t)getpid(), &starters) == 0;
+    if (gettid() == getpid() && guarded_process != getpid() &&
+        __cxa_thread_atexit_impl(await_starters, NULL, &starters) == 0)
+        guarded_process = getpid();
 }
 
 /* The GPUs are already in use. Loading stalls their launches, so unless someone is waiting for it,

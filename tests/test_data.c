@@ -242,12 +242,12 @@ TEST(data_lost_with_a_gpu_is_an_error_and_not_a_wrong_answer) {
 TEST(data_comes_down_into_memory_that_has_no_pages_yet) {
     yoke_runtime *runtime = open_runtime(1, "gpu-only", NULL);
     struct trio t = trio_of(1100, 1000, 1);
-    free(t.c.data);
+    void *own = t.c.data;
     size_t bytes = t.c.bytes + 4096;
     char *fresh = mmap(NULL, bytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
     t.c.data = fresh + 24;
     advance(runtime, t, 0);
-    t.c = sample_clone(t.c);
+    t.c.data = memcpy(own, t.c.data, t.c.bytes);
     munmap(fresh, bytes);
     yoke_close(runtime);
     conclude(t);
