@@ -1,0 +1,202 @@
+/* Describes the SVD's steps to the runtime: their operands, and what they cost. */
+#include <stdlib.h>
+
+#include "kernels/dense/dense.h"
+#include "kernels/svd/svd.h"
+
+/* Cuts between the columns of a transposed target fall between cache lines. */
+enum { GATHER_GRAIN = 16 };
+
+/* A gather on the cores also faults in its target, and leaves it for a GPU to upload. */
+#define GATHER_OPS_PER_BYTE 2.0
+/* The rotations of a pair whose coupling is slight, for each entry of its Gram matrix. */
+#define ROUND_OPS_PER_ENTRY 10.0
+#define SURVEY_OPS_PER_ENTRY 2.0
+
+/* A whole H100 does this many of yoke_cost's ops in a microsecond of waiting for a launch. */
+#define GPU_MICROSECOND 1.3e6
+#define ROUND_MICROSECONDS 35.0
+
+/* LAPACK and cuSOLVER spend much of their time in matvecs and in latency. These are the
+ * multiply-adds for each row x column^2, and the ops for each entry or microseconds for each
+ * column, that fit. */
+struct pace {
+    double cpu_products, cpu_ops, gpu_products, gpu_microseconds;
+    size_t workspace; /* cuSOLVER's, in copies of the matrix */
+};
+static const struct pace EIGEN_PACE = {5, 100, 40, 10, 4}, QR_PACE = {3, 10, 10, 5, 1};
+
+/* CUDA 13 asks for up to this many elements more, for each column and in all. */
+enum { WORKSPACE_PER_COLUMN = 1024, WORKSPACE_FIXED = 1 << 20 };
+
+static yoke_cost cost_of(yoke_type type, double products, double elements, double ops) {
+    yoke_cost cost = product_cost(type, products, elements);
+    cost.ops = ops;
+    return cost;
+}
+
+static yoke_operand whole(yoke_type type, struct view view, yoke_access access, int64_t rows,
+                          int64_t columns) {
+    return view_operand(type, view, access, YOKE_WHOLE, YOKE_WHOLE, rows, columns);
+}
+
+static yoke_operand by_column(yoke_type type, struct view view, yoke_access access, int64_t rows) {
+    return view_operand(type, view, access, YOKE_WHOLE, YOKE_I, rows, 0);
+}
+
+yoke_status svd_gather(const struct svd *svd, struct svd_gather gather) {
+    gather.type = svd->type;
+    double elements = (double)gather.rows * (double)gather.columns;
+    yoke_job job = {
+        .name = "svd gather",
+        .cpu = svd_gather_cpu,
+        .gpu_symbol = "yoke_svd_gather_cuda",
+        .arg = &gather,
+        .range = {gather.columns},
+        .grain = {GATHER_GRAIN},
+        .operands = {by_column(svd->type, gather.to, YOKE_WRITE, gather.rows),
+                     {gather.picks, YOKE_READ, sizeof *gather.picks, {YOKE_I}}},
+        .cost.ops = GATHER_OPS_PER_BYTE * elements * (double)yoke_type_size(svd->type),
+        .gpu_cost = cost_of(svd->type, 0, 2 * elements, 0),
+    };
+    if (gather.from.data)
+        job.operands[GATHER_FROM] =
+            whole(svd->type, gather.from, YOKE_READ, gather.rows, gather.from_columns);
+    if (gather.row_picks)
+        job.operands[GATHER_ROW_PICKS] = (yoke_operand){
+            gather.row_picks, YOKE_READ, sizeof *gather.row_picks, .extent = {gather.rows}};
+    return yoke_run(svd->runtime, &job);
+}
+
+yoke_status svd_gather_padded(const struct svd *svd, struct svd_gather gather) {
+    for (int64_t column = -svd->block; column < svd->width + svd->block; column++)
+        if (column < 0 || column >= svd->n)
+            svd->picks[column] = (struct svd_pick){.column = -1};
+    gather.to = svd_at(svd, gather.to, 0, -svd->block);
+    gather.columns = svd->width + 2 * svd->block;
+    gather.picks = svd->picks - svd->block;
+    return svd_gather(svd, gather);
+}
+
+/* to = factor op(a) b */
+static yoke_status multiply(const struct svd *svd, yoke_op op, int64_t m, int64_t n, int64_t k,
+                            double factor, struct view a, struct view b, struct view to) {
+    const float single[2] = {(float)factor};
+    const double twice[2] = {factor}, zero[2] = {0};
+    return yoke_gemm(svd->runtime, svd->type, YOKE_COL_MAJOR, op, YOKE_NO_TRANS, m, n, k,
+                     yoke_type_is_single(svd->type) ? (const void *)single : twice, a.data, a.ld,
+                     b.data, b.ld, zero, to.data, to.ld);
+}
+
+yoke_status svd_gram(const struct svd *svd, int64_t first, int64_t count, double factor) {
+    struct view columns = svd_at(svd, svd->now, 0, first);
+    return multiply(svd, YOKE_CONJ_TRANS, count, count, svd->top, factor, columns, columns,
+                    svd->gram);
+}
+
+yoke_status svd_turn(const struct svd *svd, struct view from, struct view to, int64_t count) {
+    return multiply(svd, YOKE_NO_TRANS, svd->height, count, count, 1, from, svd->gram, to);
+}
+
+static yoke_status run_factoring(const struct svd *svd, yoke_job job,
+                                 struct svd_factoring factoring, struct pace pace) {
+    double columns = factoring.columns, entries = factoring.rows * columns;
+    job.arg = &factoring;
+    job.range[0] = 1;
+    job.cost = cost_of(svd->type, pace.cpu_products * entries * columns, 0, pace.cpu_ops * entries);
+    job.gpu_cost = cost_of(svd->type, pace.gpu_products * entries * columns, 0,
+                           pace.gpu_microseconds * GPU_MICROSECOND * columns);
+    factoring.needed = (pace.workspace * (size_t)entries + WORKSPACE_PER_COLUMN * (size_t)columns +
+                        WORKSPACE_FIXED) *
+                       yoke_type_size(svd->type);
+    do {
+        job.gpu_scratch = factoring.offered = factoring.needed;
+        YOKE_TRY(yoke_run(svd->runtime, &job));
+    } while (factoring.needed > factoring.offered);
+    return YOKE_OK;
+}
+
+yoke_status svd_eigen(const struct svd *svd, int64_t count, void *values, bool *converged) {
+    int info = 0;
+    yoke_job job = {
+        .name = "svd eigen",
+        .cpu = svd_eigen_cpu,
+        .gpu_symbol = "yoke_svd_eigen_cuda",
+        .operands = {whole(svd->type, svd->gram, YOKE_UPDATE, count, count),
+                     {values, YOKE_WRITE, svd_real_size(svd->type), .extent = {count}},
+                     {&info, YOKE_WRITE, sizeof info, .extent = {1}}},
+    };
+    yoke_status status = run_factoring(
+        svd, job, (struct svd_factoring){svd->type, (int)count, (int)count}, EIGEN_PACE);
+    *converged = info == 0;
+    return status;
+}
+
+yoke_status svd_qr(const struct svd *svd, struct view stack, int64_t rows, bool wants_q) {
+    yoke_job job = {
+        .name = "svd qr",
+        .cpu = svd_qr_cpu,
+        .gpu_symbol = "yoke_svd_qr_cuda",
+        .operands = {whole(svd->type, stack, YOKE_UPDATE, svd->n + rows, svd->n)},
+    };
+    return run_factoring(
+        svd, job, (struct svd_factoring){svd->type, (int)rows, (int)svd->n, wants_q}, QR_PACE);
+}
+
+yoke_status svd_round(const struct svd *svd, struct view from, struct view to, int64_t count,
+                      bool has_byes) {
+    struct svd_round round = {svd->type, (int)svd->block, (int)svd->top, (int)svd->height,
+                              count,     has_byes,        svd->limits};
+    int64_t pair = 2 * svd->block;
+    double entries = (double)count * (double)pair, rows = (double)(svd->top + svd->height);
+    double elements = (double)count * (rows + (double)svd->height);
+    size_t square = (size_t)(pair * (pair + 1)) * yoke_type_size(svd->type);
+    return yoke_run(
+        svd->runtime,
+        &(yoke_job){
+            .name = "svd round",
+            .cpu = svd_round_cpu,
+            .gpu_symbol = "yoke_svd_round_cuda",
+            .arg = &round,
+            .range = {count},
+            .grain = {pair},
+            .operands = {by_column(svd->type, from, YOKE_READ, svd->height),
+                         by_column(svd->type, to, YOKE_WRITE, svd->height)},
+            .cpu_scratch = 3 * square,
+            .gpu_scratch = 3 * square * (size_t)(count / pair),
+            .cost = cost_of(svd->type, entries * rows, elements, ROUND_OPS_PER_ENTRY * entries),
+            .gpu_cost = cost_of(svd->type, 2 * entries * rows, elements,
+                                ROUND_MICROSECONDS * GPU_MICROSECOND),
+        });
+}
+
+yoke_status svd_survey(const struct svd *svd, int64_t count, double factor) {
+    struct svd_survey survey = {svd->type, count, svd->limits};
+    survey.limits.negligible *= factor;
+    double entries = (double)count * (double)count;
+    YOKE_TRY(svd_gram(svd, 0, count, factor));
+    return yoke_run(svd->runtime,
+                    &(yoke_job){
+                        .name = "svd survey",
+                        .cpu = svd_survey_cpu,
+                        .gpu_symbol = "yoke_svd_survey_cuda",
+                        .arg = &survey,
+                        .range = {count},
+                        .grain = {svd->block},
+                        .operands = {whole(svd->type, svd->gram, YOKE_READ, count, count),
+                                     {svd->columns, YOKE_WRITE, sizeof *svd->columns, {YOKE_I}}},
+                        .cpu_scratch = (size_t)count * sizeof(double),
+                        .cost = cost_of(svd->type, 0, entries, SURVEY_OPS_PER_ENTRY * entries),
+                    });
+}
+
+static int by_scale(const void *first, const void *second) {
+    const struct svd_pick *a = first, *b = second;
+    if (a->scale != b->scale)
+        return a->scale < b->scale ? 1 : -1;
+    return (a->column > b->column) - (a->column < b->column);
+}
+
+void svd_sort(struct svd_pick *picks, int64_t count) {
+    qsort(picks, (size_t)count, sizeof *picks, by_scale);
+}

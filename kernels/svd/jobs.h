@@ -1,0 +1,101 @@
+/* What the SVD's jobs tell their CPU and GPU functions, and the operands that those find. */
+#ifndef KERNELS_SVD_JOBS_H
+#define KERNELS_SVD_JOBS_H
+
+#include "kernels/product/product.h"
+#include "kernels/svd/rotation.h"
+
+/* ---- Gather: copies chosen columns. It loads, sorts, normalises and stores. ---- */
+
+struct svd_pick {
+    int64_t column; /* negative for a column of zeros */
+    double scale;
+};
+
+struct svd_gather {
+    yoke_type type;
+    struct view to; /* conjugated if it says so */
+    int64_t rows, columns;
+    struct view from; /* with no data, the identity */
+    int64_t from_columns;
+    const struct svd_pick *picks; /* one for each column of `to` */
+    const int64_t *row_picks;     /* a permutation, or NULL */
+};
+
+/* An item is a column of the target. The last two are absent if they are NULL above. */
+enum { GATHER_TO, GATHER_PICKS, GATHER_FROM, GATHER_ROW_PICKS };
+
+/* Elements from one row of a view to the next, and from one column to the next. */
+struct svd_steps {
+    int64_t row, column;
+};
+
+static inline struct svd_steps svd_steps_of(struct view view, yoke_part part) {
+    struct svd_steps steps = {view.transposed ? part.stride : 1, view.transposed ? 1 : part.stride};
+    return steps;
+}
+
+/* ---- Round: each pair of neighbouring blocks is made more orthogonal, and trades places. ---- */
+
+/* Of 64 x 64 complex doubles, a pair's Gram matrix and its rotations fill 130 of an SM's 227 KiB.
+ */
+enum { SVD_BLOCK = 32, SVD_PAIR = 2 * SVD_BLOCK };
+
+struct svd_round {
+    yoke_type type;
+    int block, top, height;
+    int64_t columns;
+    bool has_byes; /* the first and last pairs are only copied */
+    struct svd_limits limits;
+};
+
+/* An item is a column, and the grain is a pair. */
+enum { ROUND_FROM, ROUND_TO };
+
+static inline SVD_ANYWHERE bool svd_is_bye(const struct svd_round *round, int64_t column) {
+    return round->has_byes && (column == 0 || column + 2 * (int64_t)round->block == round->columns);
+}
+
+/* ---- Survey: reads the Gram matrix of the whole top. ---- */
+
+struct svd_column {
+    double norm;   /* 0 if it is negligible */
+    double cosine; /* the largest with any other column */
+};
+
+struct svd_survey {
+    yoke_type type;
+    int64_t columns;
+    struct svd_limits limits;
+};
+
+/* An item is a column. */
+enum { SURVEY_GRAM, SURVEY_COLUMNS };
+
+/* ---- Eigen and QR: one item each, for LAPACK or cuSOLVER. ---- */
+
+struct svd_factoring {
+    yoke_type type;
+    int rows, columns;
+    bool wants_q;
+
+    /* Only cuSOLVER knows its workspace. If the job offers too little, the GPU function raises
+     * `needed` and does nothing else. */
+    size_t offered, needed;
+};
+
+enum { FACTOR_MATRIX, EIGEN_VALUES, EIGEN_INFO };
+
+static inline yoke_status svd_no_memory(void) {
+    yoke_fail(YOKE_NO_MEMORY, "out of memory");
+    return YOKE_NO_MEMORY;
+}
+
+/* cores.c */
+yoke_status svd_gather_cpu(const yoke_task *task);
+yoke_status svd_round_cpu(const yoke_task *task);
+yoke_status svd_survey_cpu(const yoke_task *task);
+yoke_status svd_eigen_cpu(const yoke_task *task);
+yoke_status svd_qr_cpu(const yoke_task *task);
+
+#endif

@@ -1,0 +1,54 @@
+/* A round on a GPU: all the pairs' Gram matrices, then their rotations, then the turned columns.
+ * The first and last are batched products by cuBLAS, in its default mode, which keeps full
+ * precision. */
+#include "kernels/svd/rotations.cuh"
+
+/* One matrix for each pair. */
+struct Batch {
+    void *data;
+    int64_t ld, step;
+};
+
+/* c = op(a) b, where c is m x n */
+template <class T>
+static yoke_status multiply(const yoke_task *task, int pairs, cublasOperation_t op, int m, int n,
+                            int k, Batch a, Batch b, Batch c) {
+    constexpr bool single = sizeof(Real<T>) == sizeof(float), real = sizeof(Real<T>) == sizeof(T);
+    constexpr cudaDataType type =
+        single ? (real ? CUDA_R_32F : CUDA_C_32F) : (real ? CUDA_R_64F : CUDA_C_64F);
+    const T one = 1, zero = 0;
+    return yoke_cublas_status(cublasGemmStridedBatchedEx(
+        blas_of(task), op, CUBLAS_OP_N, m, n, k, &one, a.data, type, static_cast<int>(a.ld), a.step,
+        b.data, type, static_cast<int>(b.ld), b.step, &zero, c.data, type, static_cast<int>(c.ld),
+        c.step, pairs, single ? CUBLAS_COMPUTE_32F : CUBLAS_COMPUTE_64F, CUBLAS_GEMM_DEFAULT));
+}
+
+/* The allowance belongs to the kernel, which other threads launch too, so it never varies. */
+template <class T> static bool allow_shared_memory() {
+    constexpr int BYTES = sizeof(T) * 2 * SVD_PAIR * (SVD_PAIR + 1);
+    cudaFuncSetAttribute(find_rotations<T>, cudaFuncAttributeMaxDynamicSharedMemorySize, BYTES);
+    return cudaGetLastError() == cudaSuccess;
+}
+
+template <class T> static yoke_status play(const yoke_task *task, const struct svd_round &round) {
+    int side = 2 * round.block, pairs = static_cast<int>((task->end[0] - task->begin[0]) / side);
+    auto batch_of = [&](yoke_part part) {
+        return Batch{part.data, part.stride, side * part.stride};
+    };
+    Batch from = batch_of(task->part[ROUND_FROM]), to = batch_of(task->part[ROUND_TO]);
+    Batch squares = batch_of({task->scratch, side}); /* Gram matrices, and then rotations */
+    YOKE_TRY(multiply<T>(task, pairs, CUBLAS_OP_C, side, side, round.top, from, from, squares));
+
+    T *data = static_cast<T *>(squares.data);
+    T *spill = allow_shared_memory<T>() ? nullptr : data + pairs * squares.step;
+    size_t shared = spill ? 0 : sizeof(T) * 2 * Square<T>{nullptr, side}.elements();
+    find_rotations<<<pairs, dim3(round.block, round.block), shared, stream_of(task)>>>(
+        round, task->begin[0], data, spill);
+    YOKE_TRY_CUDA(cudaGetLastError());
+    return multiply<T>(task, pairs, CUBLAS_OP_N, round.height, side, side, from, squares, to);
+}
+
+GPU_FUNCTION(yoke_svd_round_cuda) {
+    const auto &round = *static_cast<const struct svd_round *>(task->arg);
+    return with_type(round.type, [&](auto zero) { return play<decltype(zero)>(task, round); });
+}

@@ -1,0 +1,118 @@
+/* One pass over the input on the cores, which finds how large its rows, columns and entries are. */
+#include <float.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "kernels/svd/svd.h"
+
+/* Gram matrices square the entries. So the largest is scaled up to 2^this, where its square leaves
+ * room for sums of 2^40 terms, and a norm below 2^-this counts as zero. */
+enum { SINGLE_EXPONENT = 42, DOUBLE_EXPONENT = 470 };
+
+/* Mixing lines whose sizes differ by this factor may cost the small singular values as much. */
+#define GRADED_SPREAD 8.0
+
+#define OPS_PER_NUMBER 1.0
+
+/* A line is what lies together in memory: a column, or a row if the view is transposed. */
+struct scan {
+    yoke_type type;
+    int64_t length;
+};
+enum { ENTRIES, LINE_MOST, LINE_LEAST, ACROSS_MOST };
+
+static yoke_status scan_lines(const yoke_task *task) {
+    const struct scan *scan = task->arg;
+    bool is_complex = yoke_type_is_complex(scan->type);
+    double *line_most = task->part[LINE_MOST].data, *line_least = task->part[LINE_LEAST].data;
+    double *across_most = task->part[ACROSS_MOST].data;
+    for (int64_t line = 0; line < task->end[0] - task->begin[0]; line++) {
+        int64_t first = line * task->part[ENTRIES].stride << is_complex;
+        double most = 0, least = INFINITY;
+        for (int64_t i = 0; i < scan->length << is_complex; i++) {
+            double size = fabs(svd_real_at(scan->type, task->part[ENTRIES].data, first + i));
+            if (!(size <= DBL_MAX))
+                return yoke_fail(YOKE_INVALID, "A holds %s", isnan(size) ? "NaN" : "infinity");
+            double *across = &across_most[i >> is_complex];
+            *across = size > *across ? size : *across;
+            most = size > most ? size : most;
+            least = size < least && size > 0 ? size : least;
+        }
+        line_most[line] = most;
+        line_least[line] = least;
+    }
+    return YOKE_OK;
+}
+
+static void keep_larger(void *into, const void *from, int64_t count) {
+    for (int64_t i = 0; i < count; i++)
+        ((double *)into)[i] = fmax(((double *)into)[i], ((const double *)from)[i]);
+}
+
+struct extremes {
+    double least, most; /* apart from zeros */
+};
+
+static struct extremes extremes_of(const double *sizes, int64_t count) {
+    struct extremes found = {INFINITY, 0};
+    for (int64_t i = 0; i < count; i++)
+        if (sizes[i] > 0)
+            found = (struct extremes){fmin(found.least, sizes[i]), fmax(found.most, sizes[i])};
+    return found;
+}
+
+static void choose_limits(struct svd *svd, double least_entry) {
+    struct extremes rows = extremes_of(svd->row_sizes, svd->m),
+                    columns = extremes_of(svd->column_sizes, svd->n);
+    svd->graded =
+        rows.most > GRADED_SPREAD * rows.least || columns.most > GRADED_SPREAD * columns.least;
+
+    bool single = yoke_type_is_single(svd->type);
+    int exponent = single ? SINGLE_EXPONENT : DOUBLE_EXPONENT;
+    double most = rows.most > 0 ? rows.most : 1;
+    svd->scale = ldexp(1, (int)fmin(exponent - logb(most), DBL_MAX_EXP - 1));
+    svd->largest = most * svd->scale;
+
+    /* Where A lacks rank, a column may be rounding error that lies in the span of the others, and
+     * would shrink for ever. Below the smallest entry's last digit, it can tell nothing of A. */
+    double roundoff = (single ? FLT_EPSILON : DBL_EPSILON) / 2;
+    double negligible = fmax(fmin(least_entry, most) * svd->scale * roundoff, ldexp(1, -exponent));
+    svd->limits = (struct svd_limits){.roundoff = roundoff,
+                                      .negligible = negligible * negligible,
+                                      .slight = sqrt(roundoff / SVD_PAIR)};
+}
+
+yoke_status svd_scan(struct svd *svd) {
+    bool by_rows = svd->input.transposed;
+    int64_t lines = by_rows ? svd->m : svd->n;
+    struct scan scan = {svd->type, by_rows ? svd->n : svd->m};
+    double *line_most = by_rows ? svd->row_sizes : svd->column_sizes,
+           *across_most = by_rows ? svd->column_sizes : svd->row_sizes;
+    double *line_least = malloc((size_t)lines * sizeof *line_least);
+    if (!line_least)
+        return svd_no_memory();
+    memset(across_most, 0, (size_t)scan.length * sizeof *across_most);
+    double numbers = (double)svd->m * (double)svd->n * (yoke_type_is_complex(svd->type) ? 2 : 1);
+    yoke_status status =
+        yoke_run(svd->runtime, &(yoke_job){
+                                   .name = "svd scan",
+                                   .cpu = scan_lines,
+                                   .arg = &scan,
+                                   .range = {lines},
+                                   .operands = {{svd->input.data,
+                                                 YOKE_READ,
+                                                 yoke_type_size(svd->type),
+                                                 {YOKE_WHOLE, YOKE_I},
+                                                 {scan.length},
+                                                 svd->input.ld},
+                                                {line_most, YOKE_WRITE, sizeof(double), {YOKE_I}},
+                                                {line_least, YOKE_WRITE, sizeof(double), {YOKE_I}},
+                                                {across_most, YOKE_REDUCE, sizeof(double),
+                                                 .extent = {scan.length}, .combine = keep_larger}},
+                                   .cost.ops = OPS_PER_NUMBER * numbers,
+                               });
+    if (status == YOKE_OK)
+        choose_limits(svd, extremes_of(line_least, lines).least);
+    free(line_least);
+    return status;
+}

@@ -1,0 +1,89 @@
+/* Sweeps, until every two columns of the top are orthogonal.
+ *
+ * A sweep is a round-robin tournament of blocks, in the odd-even order: each block meets a
+ * neighbour and trades places with it, first on one side and then on the other. After as many
+ * rounds as there are blocks, every two have met once, and their order is reversed. A pair always
+ * lies side by side, so a round is a job that the runtime can cut between any two pairs. */
+#include "kernels/svd/svd.h"
+
+/* Twice what LAPACK's gesvj allows. */
+enum { MOST_SWEEPS = 60 };
+
+/* Columns, in whole pairs of blocks. */
+struct span {
+    int64_t begin, end;
+};
+
+/* In every other round the blocks at the ends have no partner. They sit it out beside the blocks
+ * just outside the span, so that all pairs are the same size. */
+static yoke_status sweep(struct svd *svd, struct span span) {
+    int64_t block = svd->block, count = span.end - span.begin;
+    for (int64_t round = 0; round < count / block; round += 2) {
+        YOKE_TRY(svd_round(svd, svd_at(svd, svd->now, 0, span.begin - block),
+                           svd_at(svd, svd->spare, 0, span.begin - block), count + 2 * block,
+                           true));
+        YOKE_TRY(svd_round(svd, svd_at(svd, svd->spare, 0, span.begin),
+                           svd_at(svd, svd->now, 0, span.begin), count, false));
+    }
+    svd->sweeps++;
+    return YOKE_OK;
+}
+
+/* Picks the n columns that are not padding from where the sweep left them, largest first. */
+static void pick_by_norm(struct svd *svd, struct span swept) {
+    for (int64_t column = 0; column < svd->n; column++) {
+        int64_t within = column % svd->block, place = column;
+        if (column >= swept.begin && column < swept.end)
+            place = swept.begin + swept.end - svd->block - (column - within) + within;
+        svd->picks[column] = (struct svd_pick){place, svd->columns[place].norm};
+    }
+    svd_sort(svd->picks, svd->n);
+}
+
+/* Returns the largest cosine. `span` covers the picks that have one above `tolerance`. */
+static double find_unfinished(const struct svd *svd, double tolerance, struct span *span) {
+    int64_t pair = 2 * svd->block;
+    double worst = 0;
+    for (int64_t column = 0; column < svd->n; column++) {
+        double cosine = svd->columns[svd->picks[column].column].cosine;
+        if (cosine > tolerance && worst <= tolerance)
+            span->begin = column / pair * pair;
+        if (cosine > tolerance)
+            span->end = (column / pair + 1) * pair;
+        worst = fmax(worst, cosine);
+    }
+    return worst;
+}
+
+/* Sweeps converge faster on sorted columns, and close singular values then share a block. */
+static yoke_status reorder(struct svd *svd) {
+    struct view from = svd->now;
+    svd->now = svd->spare;
+    svd->spare = from;
+    for (int64_t column = 0; column < svd->n; column++)
+        svd->picks[column].scale = 1;
+    return svd_gather_padded(
+        svd, (struct svd_gather){
+                 .to = svd->now, .rows = svd->height, .from = from, .from_columns = svd->width});
+}
+
+yoke_status svd_converge(struct svd *svd) {
+    /* Rounds aim below the tolerance, so that the survey agrees with them. But if the terms of a
+     * sum are all alike, its error can reach `attainable`, and the two may never agree. */
+    double tolerance = svd_tolerance(svd), attainable = tolerance * sqrt((double)svd->top);
+    double before = INFINITY;
+    svd->limits.orthogonal = tolerance / 2;
+    for (struct span span = {0, svd->width};;) {
+        YOKE_TRY(sweep(svd, span));
+        YOKE_TRY(svd_survey(svd, svd->width, 1));
+        pick_by_norm(svd, span);
+        double worst = find_unfinished(svd, tolerance, &span);
+        if (worst <= tolerance || (before <= attainable && worst <= attainable && worst >= before))
+            return YOKE_OK;
+        if (svd->sweeps == MOST_SWEEPS)
+            return yoke_fail(YOKE_KERNEL_FAILED, "no convergence in %d sweeps: a cosine is %.2g",
+                             svd->sweeps, worst);
+        before = worst;
+        YOKE_TRY(reorder(svd));
+    }
+}
