@@ -117,3 +117,21 @@ void assert_holds(const char *text, const char *words) {
     if (!strstr(text, words))
         FAIL("\"%s\" lacks \"%s\"", text, words);
 }
+
+void for_each_answer(const char *subject, void (*test)(const char *path, char **column)) {
+    enum { MOST_COLUMNS = 16 };
+    char name[256];
+    snprintf(name, sizeof name, "%s/answers.tsv", subject);
+    char *table = strdup(contents_of(shared_file(name), NULL)), *rest = table;
+    int rows = 0;
+    strsep(&rest, "\n");
+    for (char *row; (row = strsep(&rest, "\n")) && *row; rows++) {
+        char *column[MOST_COLUMNS];
+        for (int index = 0; index < MOST_COLUMNS; index++)
+            column[index] = strsep(&row, "\t");
+        snprintf(name, sizeof name, "%s/%s", subject, column[0]);
+        test(shared_file(name), column);
+    }
+    free(table);
+    assert_true(rows >= 10);
+}

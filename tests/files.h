@@ -27,6 +27,9 @@ const char *edges_of(const struct graph *graph);
 /* The elements by rows, as "1 2; 3 4+5j", until the next call. */
 const char *elements_of(const struct matrix *matrix);
 
+/* Calls `test` with each file that a public folder's answers.tsv lists, and its row's columns. */
+void for_each_answer(const char *subject, void (*test)(const char *path, char **column));
+
 void assert_holds(const char *text, const char *words);
 
 #endif

@@ -90,6 +90,21 @@ TEST(command_cholesky_says_what_is_wrong_with_a_matrix) {
     fails("yoke cholesky ones:3x3 --json", 1, "not positive definite: pivot 2 of 3");
 }
 
+TEST(svd_command_writes_its_factors) {
+    scratch_text("a.csv", "0,-3\n4,0\n0,0\n");
+    succeeds("yoke svd a.csv -o s.csv --u u.csv --vt vt.csv --check --json");
+    assert_file("s.csv", "4\n3\n");
+    assert_file("u.csv", "0,-1\n1,0\n0,0\n");
+    assert_file("vt.csv", "1,0\n0,1\n");
+    assert_true(number("result.singular_values.1") == 3 && number("result.norm") == 5);
+    assert_true(number("result.sweeps") == 1);
+    succeeds("yoke svd random:20x30 --type c --check");
+    assert_holds(out, "sweeps");
+    succeeds("yoke svd ones:30x20 --u u.npy --check --repeat 2 --resident --pinned --devices $GPU");
+    fails("echo 1,nan | yoke svd -", 1, "NaN");
+    fails("yoke svd a.csv --vt absent/vt.csv", 1, "absent/vt.csv");
+}
+
 TEST(command_counts_triangles_under_the_files_names) {
     scratch_text("g.csv", "source,target\nann,bo\nbo,cy\ncy,ann\nbo,ann\ncy,cy\ncy,di\n");
     succeeds("gzip <g.csv | yoke triangles - -o counts.csv --check --json");

@@ -6,26 +6,6 @@
 
 #include "tests/files.h"
 
-enum { MOST_COLUMNS = 16 };
-
-/* Calls `test` with each listed file and the columns of its row. */
-static void for_each_answer(const char *folder, void (*test)(const char *path, char **column)) {
-    char name[256];
-    snprintf(name, sizeof name, "%s/answers.tsv", folder);
-    char *table = strdup(contents_of(shared_file(name), NULL)), *rest = table;
-    int rows = 0;
-    strsep(&rest, "\n");
-    for (char *row; (row = strsep(&rest, "\n")) && *row; rows++) {
-        char *column[MOST_COLUMNS];
-        for (int index = 0; index < MOST_COLUMNS; index++)
-            column[index] = strsep(&row, "\t");
-        snprintf(name, sizeof name, "%s/%s", folder, column[0]);
-        test(shared_file(name), column);
-    }
-    free(table);
-    assert_true(rows >= 10);
-}
-
 /* Returns the number of vertices. */
 static int64_t count_file(const char *path, yoke_triangle_result *result) {
     struct graph graph;

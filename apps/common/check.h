@@ -3,7 +3,7 @@
 #ifndef APPS_COMMON_CHECK_H
 #define APPS_COMMON_CHECK_H
 
-#include "apps/io/matrix.h"
+#include "apps/common/factors.h"
 #include "yoke_graph.h"
 
 /* Whether C = A B, to within rounding, in a few passes over the three. B may be one column. */
@@ -18,6 +18,17 @@ yoke_status check_cholesky(yoke_runtime *runtime, const struct matrix *a,
 /* Whether B is exactly the transpose of A, or of its conjugate. */
 yoke_status check_transpose(yoke_runtime *runtime, const struct matrix *a, bool conjugate,
                             const struct matrix *b);
+
+/* Whether these are A's sorted singular values and its vectors, to within rounding. */
+yoke_status check_svd(yoke_runtime *runtime, const struct matrix *a,
+                      const struct svd_factors *factors);
+
+/* What that judges by: estimates of Frobenius norms, relative to A's or to the identity's. */
+struct svd_errors {
+    double residual, left, right; /* of A - U S Vt, U^H U - I and Vt Vt^H - I */
+};
+yoke_status measure_svd(yoke_runtime *runtime, const struct matrix *a,
+                        const struct svd_factors *factors, struct svd_errors *errors);
 
 /* Counts an edge list's triangles again. `per_vertex` may be NULL. */
 yoke_status check_triangles(yoke_runtime *runtime, const yoke_graph *graph,

@@ -52,7 +52,7 @@ struct command {
 };
 
 extern const struct command cholesky_command, devices_command, gemm_command, matvec_command,
-    transpose_command, triangles_command, generate_command;
+    transpose_command, triangles_command, svd_command, generate_command;
 
 /* Takes the arguments from the subcommand's name on. A failure is wrong usage. */
 yoke_status parse_arguments(struct invocation *invocation, int count, char **arguments);

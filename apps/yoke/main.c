@@ -11,8 +11,9 @@
 enum exit_status { DONE, FAILED, WRONG_USAGE };
 
 static const struct command *const commands[] = {
-    &gemm_command,     &matvec_command,   &transpose_command, &triangles_command,
-    &cholesky_command, &generate_command, &devices_command,   NULL,
+    &gemm_command,      &matvec_command,   &transpose_command,
+    &triangles_command, &cholesky_command, &svd_command,
+    &generate_command,  &devices_command,  NULL,
 };
 
 static void print_overview(FILE *to) {

@@ -5,6 +5,7 @@
 #include <string.h>
 
 #include "apps/io/failure.h"
+#include "apps/io/output.h"
 #include "apps/io/progress.h"
 #include "apps/yoke/inputs.h"
 #include "apps/yoke/report.h"
@@ -43,7 +44,9 @@ static void add_array(struct harness *harness, struct array array) {
 static void list_arrays(struct harness *harness) {
     const struct job *job = &harness->job;
     for (int index = 0; index < MOST_MATRICES; index++) {
-        struct matrix matrix = index < MOST_INPUTS ? job->input[index] : job->output;
+        struct matrix matrix = index < MOST_INPUTS    ? job->input[index]
+                               : index == MOST_INPUTS ? job->output
+                                                      : job->side[index - MOST_INPUTS - 1];
         if (matrix.layout == YOKE_ROW_MAJOR && matrix.cols > 1)
             matrix = matrix_flipped(&matrix);
         add_array(harness, (struct array){matrix.data, yoke_type_size(matrix.type), matrix.rows,
@@ -172,10 +175,18 @@ static void warn_of_failures(const struct trial *last) {
                  last->devices[device].failure);
 }
 
+static const char *side_path(const struct harness *harness, int side) {
+    const char *option = harness->operation->side_options[side];
+    return option ? option_text(harness->job.invocation, option) : NULL;
+}
+
 static yoke_status conduct(struct harness *harness) {
     const struct operation *operation = harness->operation;
     struct job *job = &harness->job;
     struct invocation *invocation = job->invocation;
+    for (int side = 0; side < MOST_SIDES; side++)
+        if (side_path(harness, side))
+            YOKE_TRY(output_possible(side_path(harness, side)));
     if (option_text(invocation, "repeat"))
         yoke_start_devices(job->runtime);
     else if (operation->wants_gpu)
@@ -198,6 +209,9 @@ static yoke_status conduct(struct harness *harness) {
     yoke_status verdict = option_text(invocation, "check") ? check(harness) : YOKE_OK;
     report_work(invocation, median->devices, median->device_count);
 
+    for (int side = 0; side < MOST_SIDES && verdict == YOKE_OK; side++)
+        if (side_path(harness, side))
+            YOKE_TRY(write_matrix(job->runtime, side_path(harness, side), &job->side[side]));
     const char *path = option_text(invocation, "output");
     if (verdict != YOKE_OK || !path)
         return verdict;
@@ -219,6 +233,8 @@ yoke_status run_operation(struct invocation *invocation) {
     for (int index = 0; index < MOST_INPUTS; index++)
         matrix_free(&harness.job.input[index]);
     matrix_free(&harness.job.output);
+    for (int side = 0; side < MOST_SIDES; side++)
+        matrix_free(&harness.job.side[side]);
     graph_free(&harness.job.graph);
     free(harness.job.state);
     return status;

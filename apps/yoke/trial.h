@@ -8,7 +8,7 @@
 #include "apps/io/write.h"
 #include "apps/yoke/command.h"
 
-enum { MOST_PHASES = 2, MOST_MATRICES = MOST_INPUTS + 1 };
+enum { MOST_PHASES = 2, MOST_SIDES = 2, MOST_MATRICES = MOST_INPUTS + 1 + MOST_SIDES };
 
 struct job {
     struct invocation *invocation;
@@ -16,6 +16,7 @@ struct job {
 
     /* The data, which the harness pins, keeps and frees. What is not used stays zero. */
     struct matrix input[MOST_INPUTS], output;
+    struct matrix side[MOST_SIDES]; /* further results */
     struct graph graph;
     void *state; /* the operation's own, in one allocation */
 
@@ -27,6 +28,7 @@ struct job {
 struct operation {
     const char *unit; /* of the rate, as "GFLOP/s" */
     const char *phases[MOST_PHASES];
+    const char *side_options[MOST_SIDES]; /* the options that name files for job->side */
     bool wants_gpu; /* once its inputs are large: so CUDA should start while they are read */
 
     /* Reads the inputs and makes room for the result. */
