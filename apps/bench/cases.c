@@ -46,7 +46,7 @@ void cases_for_table(struct cases *cases, bool quick) {
     if (quick) {
         EACH (name, "gemm:s:1536", "gemm:d:1536", "gemm:d:8191x127x255", "matvec:s:8192",
               "matvec:z:4096:cols", "transpose:s:8192", "transpose:z:4096:inplace",
-              "cholesky:d:2048", "triangles:kron:16")
+              "cholesky:d:2048", "triangles:kron:16", "svd:d:256")
             cases_add(cases, "%s", *name);
         return;
     }
@@ -70,6 +70,9 @@ void cases_for_table(struct cases *cases, bool quick) {
         cases_add(cases, "cholesky:s:%s", *size);
     EACH (graph, "kron:20", "kron:22", "uniform:22")
         cases_add(cases, "triangles:%s", *graph);
+    EACH (name, "d:512", "d:2048", "d:4096", "d:2048:cond=1e12", "d:2048:graded=1e12",
+          "d:65536x256", "s:2048", "c:2048", "z:2048")
+        cases_add(cases, "svd:%s", *name);
 }
 
 static int log_uniform(unsigned *seed, double low, double high) {
@@ -89,6 +92,8 @@ void cases_for_balance(struct cases *cases, bool quick, unsigned seed) {
             cases_add(cases, "cholesky:%s", *size);
         EACH (graph, "kron:12", "kron:16", "kron:18", "uniform:16")
             cases_add(cases, "triangles:%s", *graph);
+        EACH (name, "d:32", "d:128", "d:256", "s:384", "z:96", "d:4000x64")
+            cases_add(cases, "svd:%s", *name);
     }
     for (int i = 0; i < (quick ? 6 : 52); i++) {
         char type = "sdcz"[rand_r(&seed) % 4];

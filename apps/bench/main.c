@@ -17,6 +17,7 @@ static const char usage[] =
     "A case is an operation, a type, a size, and options, or else a graph:\n"
     "  gemm:d:8192   gemm:z:4096x512x1024:pinned   gemm:s:16384:cap=0.25   triangles:kron:22\n"
     "  matvec:s:32768:cols:calls=100   transpose:c:8192:inplace:resident   cholesky:s:16384:cols\n"
+    "  svd:d:2048:cond=1e12   svd:z:4096x512:graded=1e20   svd:d:2048:gesvj (takes minutes)\n"
     "\n"
     "Settings come from the environment: YOKE_DEVICES, YOKE_POLICY, ...\n";
 

@@ -3,6 +3,7 @@
 #define APPS_BENCH_PEERS_H
 
 #include "apps/bench/problem.h"
+#include "apps/common/gesvj.h"
 
 /* Bytes per second. Those of the link are 0 without a GPU. */
 struct ceilings {
@@ -16,6 +17,7 @@ yoke_status measure_host(yoke_runtime *runtime, size_t bytes, struct ceilings *c
 /* ---- peers_blas.c: each `open` returns the library's description, or NULL if it is absent ---- */
 const char *openblas_open(void);
 yoke_status openblas_run(struct problem *problem);
+gesvj_routine *openblas_gesvj(yoke_type type); /* NULL if it is absent */
 const char *nvblas_open(void);
 yoke_status nvblas_run(struct problem *problem);
 

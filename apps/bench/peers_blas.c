@@ -20,6 +20,7 @@ struct routines {
     void (*omatcopy)(in, in, in, in, in, in, in, void *, in);
     void (*imatcopy)(in, in, in, in, in, void *, in, in);
     void (*potrf)(in, in, void *, in, int *, size_t);
+    gesvj_routine *gesvj;
 };
 static struct routines openblas[4], nvblas[4];
 
@@ -38,6 +39,7 @@ static void *load(const char *file, struct routines *routines) {
         find(library, &"sdcz"[type], "omatcopy_", &routines[type].omatcopy);
         find(library, &"sdcz"[type], "imatcopy_", &routines[type].imatcopy);
         find(library, &"sdcz"[type], "potrf_", &routines[type].potrf);
+        find(library, &"sdcz"[type], "gesvj_", &routines[type].gesvj);
     }
     return library;
 }
@@ -48,6 +50,10 @@ const char *openblas_open(void) {
     if (library)
         find(library, "", "openblas_get_config", &describe);
     return describe ? describe() : NULL;
+}
+
+gesvj_routine *openblas_gesvj(yoke_type type) {
+    return openblas[type].gesvj;
 }
 
 /* NVBLAS reads its file at the first call, so the file lives in memory for the rest of the run. */

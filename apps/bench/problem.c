@@ -5,6 +5,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "apps/bench/svd.h"
 #include "apps/common/check.h"
 #include "apps/common/generate.h"
 
@@ -64,6 +65,12 @@ static bool read_option(const char *option, struct problem *problem, bool *by_co
         *by_columns = true;
     else if (strncmp(option, "calls=", 6) == 0 && problem->operation == MATVEC)
         problem->calls = (int)strtol(option + 6, &end, 10);
+    else if (strncmp(option, "cond=", 5) == 0 && problem->operation == SVD)
+        problem->condition = strtod(option + 5, &end);
+    else if (strncmp(option, "graded=", 7) == 0 && problem->operation == SVD)
+        problem->grading = strtod(option + 7, &end);
+    else if (strcmp(option, "gesvj") == 0 && problem->operation == SVD)
+        problem->with_gesvj = true;
     else if (strncmp(option, "cap=", 4) == 0)
         problem->cap = strtod(option + 4, &end);
     else
@@ -82,8 +89,22 @@ static bool read_sizes(char *text, int64_t sizes[3]) {
     return !*text;
 }
 
+static yoke_status open_svd(yoke_runtime *runtime, struct problem *problem, yoke_type type,
+                            int64_t m, int64_t n) {
+    if (problem->place != ORDINARY || problem->cap > 0)
+        return yoke_fail(YOKE_INVALID, "an SVD is timed from ordinary memory, with no cap");
+    YOKE_TRY(make(runtime, problem, type, m, n, &problem->a));
+    problem->a.layout = YOKE_COL_MAJOR; /* as the peers want it */
+    problem->svd = svd_factors_of(&problem->a);
+    struct matrix *all[] = {&problem->svd.s, &problem->svd.u, &problem->svd.vt};
+    for (int i = 0; i < 3; i++)
+        YOKE_TRY(make(runtime, problem, all[i]->type, all[i]->rows, all[i]->cols, all[i]));
+    problem->svd.u.layout = problem->svd.vt.layout = YOKE_COL_MAJOR;
+    return svd_shape(runtime, problem);
+}
+
 static yoke_status open_dense(yoke_runtime *runtime, struct problem *problem) {
-    static const char *const operations[] = {"gemm", "matvec", "transpose", "cholesky"},
+    static const char *const operations[] = {"gemm", "matvec", "transpose", "cholesky", "svd"},
                              letters[] = "sdcz";
     char words[128], *rest = words;
     snprintf(words, sizeof words, "%s", problem->name);
@@ -100,6 +121,8 @@ static yoke_status open_dense(yoke_runtime *runtime, struct problem *problem) {
         return yoke_fail(YOKE_INVALID, "not a case; see --help");
 
     yoke_type type = (yoke_type)(strchr(letters, *letter) - letters);
+    if (problem->operation == SVD)
+        return open_svd(runtime, problem, type, s[0], s[1]);
     if (problem->operation == TRANSPOSE || problem->operation == CHOLESKY) {
         YOKE_TRY(make(runtime, problem, type, s[0], s[1], &problem->a));
         YOKE_TRY(make(runtime, problem, type, s[1], s[0], &problem->c));
@@ -135,6 +158,7 @@ void problem_close(struct problem *problem) {
     matrix_free(&problem->a);
     matrix_free(&problem->b);
     matrix_free(&problem->c);
+    svd_factors_free(&problem->svd);
     graph_free(&problem->graph);
 }
 
@@ -212,6 +236,8 @@ yoke_status problem_run(struct problem *p) {
     case CHOLESKY:
         return yoke_cholesky(p->runtime, c->type, c->layout, YOKE_LOWER, c->rows, c->data, c->rows,
                              NULL);
+    case SVD:
+        return svd_compute(p->runtime, a, &p->svd, &p->sweeps);
     default: {
         yoke_graph graph = graph_view(&p->graph);
         return yoke_triangles(p->runtime, &graph, NULL, &p->counted);
@@ -220,13 +246,16 @@ yoke_status problem_run(struct problem *p) {
 }
 
 yoke_status problem_check(struct problem *p, yoke_runtime *runtime) {
-    if (p->operation != TRIANGLES)
+    if (p->operation == SVD)
+        fill(runtime, &p->svd.s, NULL);
+    else if (p->operation != TRIANGLES)
         fill(runtime, &p->c, p->in_place || p->operation == CHOLESKY ? p->a.data : NULL);
     YOKE_TRY(problem_attach(p, runtime));
     YOKE_TRY(problem_run(p));
     YOKE_TRY(problem_detach(p));
     yoke_graph graph = graph_view(&p->graph);
     return p->operation == TRIANGLES   ? check_triangles(runtime, &graph, &p->counted, NULL)
+           : p->operation == SVD       ? check_svd(runtime, &p->a, &p->svd)
            : p->operation == TRANSPOSE ? check_transpose(runtime, &p->a, false, &p->c)
            : p->operation == CHOLESKY  ? check_cholesky(runtime, &p->a, &p->c)
                                        : check_product(runtime, &p->a, &p->b, &p->c);

@@ -2,9 +2,10 @@
 #ifndef APPS_BENCH_PROBLEM_H
 #define APPS_BENCH_PROBLEM_H
 
+#include "apps/common/factors.h"
 #include "apps/io/graph.h"
 
-enum operation { GEMM, MATVEC, TRANSPOSE, CHOLESKY, TRIANGLES };
+enum operation { GEMM, MATVEC, TRANSPOSE, CHOLESKY, SVD, TRIANGLES };
 enum place { ORDINARY, PINNED, RESIDENT };
 
 struct problem {
@@ -19,6 +20,12 @@ struct problem {
     struct matrix a, b, c;
     struct graph graph;
     yoke_triangle_result counted;
+
+    /* An SVD is of a column-major A, with both sets of vectors. */
+    struct svd_factors svd;
+    double condition, grading; /* the spread of its singular values, or its columns; 0: as drawn */
+    bool with_gesvj;
+    int sweeps;
 
     yoke_runtime *maker, *runtime; /* the second while attached */
     yoke_data *handles[3];

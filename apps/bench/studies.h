@@ -24,6 +24,9 @@ yoke_status for_each_problem(yoke_runtime *runtime, const struct cases *cases,
 /* Yoke beside its peers and the floor. */
 yoke_status study_table(yoke_runtime *runtime, const struct cases *cases, bool quick);
 
+/* One of its cells, to three digits or so. NaN is a dash. */
+void print_number(double value, int width);
+
 /* The default policy beside each single device, on first calls and on later ones. */
 yoke_status study_balance(yoke_runtime *runtime, const struct cases *cases);
 

@@ -4,6 +4,7 @@
 
 #include "apps/bench/peers.h"
 #include "apps/bench/studies.h"
+#include "apps/bench/svd.h"
 
 #define SECONDS_EACH 0.1
 /* OpenBLAS is left out of larger cases, where it takes seconds and is far from the best peer. */
@@ -109,7 +110,7 @@ static double floor_of(const struct ceilings *rates, const struct problem *probl
                             : up / rates->up + on_gpu;
 }
 
-static void print_number(double value, int width) {
+void print_number(double value, int width) {
     int digits = value >= 100 ? 0 : value >= 10 ? 1 : value >= 1 ? 2 : value >= 0.01 ? 3 : 5;
     if (isnan(value))
         printf(" %*s", width, "-");
@@ -156,6 +157,8 @@ static yoke_status race_cublas(const struct bench *bench, struct problem *proble
 
 static yoke_status run_case(void *context, struct problem *problem) {
     const struct bench *bench = context;
+    if (problem->operation == SVD)
+        return svd_print_row(bench->runtime, problem, bench->has_gpu);
     struct row row = {.peers = {NAN, NAN, NAN, NAN, NAN}};
     YOKE_TRY(time_yoke(bench, problem, &row));
     if (problem->place == RESIDENT && bench->has_gpu)
