@@ -15,11 +15,12 @@ enum { GATHER_GRAIN = 16 };
 
 /* A whole H100 does this many of yoke_cost's ops in a microsecond of waiting for a launch. */
 #define GPU_MICROSECOND 1.3e6
-#define ROUND_MICROSECONDS 35.0
+#define ROUND_MICROSECONDS 35.0 /* its three kernels, at n = 512 */
 
 /* LAPACK and cuSOLVER spend much of their time in matvecs and in latency. These are the
  * multiply-adds for each row x column^2, and the ops for each entry or microseconds for each
- * column, that fit. */
+ * column. The eigensolver's fit 2.2 ms for n = 128 on a core, and 4.8, 28 and 127 ms for 512, 2048
+ * and 4096 on an H100. QR's are estimates. */
 struct pace {
     double cpu_products, cpu_ops, gpu_products, gpu_microseconds;
     size_t workspace; /* cuSOLVER's, in copies of the matrix */
