@@ -239,7 +239,8 @@ YOKE_API int yoke_workers(yoke_runtime *runtime);
 
 /* A flow is a sequence of jobs that run in the background. Each waits for the earlier jobs of its
  * flow that touch any of the same bytes, unless both only read them. So the result is that of
- * running them one by one. Other flows, and yoke_run, are not ordered with them. */
+ * running them one by one. Other flows, and yoke_run, are not ordered with them. With only one
+ * worker, the caller is that worker, and jobs may not start until it waits. */
 typedef struct yoke_flow yoke_flow;
 
 YOKE_API yoke_status yoke_flow_open(yoke_runtime *runtime, yoke_flow **flow);

@@ -22,7 +22,8 @@ static inline cublasHandle_t yoke_cublas(const yoke_task *task) {
 static inline yoke_status yoke_cuda_status(cudaError_t error) {
     if (error == cudaSuccess)
         return YOKE_OK;
-    bool mistake = error == cudaErrorInvalidConfiguration || error == cudaErrorInvalidValue;
+    bool mistake = error == cudaErrorInvalidConfiguration || error == cudaErrorInvalidValue ||
+                   error == cudaErrorLaunchOutOfResources;
     return yoke_fail(mistake ? YOKE_KERNEL_FAILED : YOKE_DEVICE_FAILED, "CUDA: %s",
                      cudaGetErrorString(error));
 }

@@ -8,12 +8,4 @@
 /* Defines a function for yoke_job.gpu_symbol. */
 #define GPU_FUNCTION(name) extern "C" YOKE_API yoke_status name(const yoke_task *task)
 
-inline cublasHandle_t blas_of(const yoke_task *task) {
-    return yoke_cublas(task);
-}
-
-inline cudaStream_t stream_of(const yoke_task *task) {
-    return yoke_stream(task);
-}
-
 #endif

@@ -23,7 +23,7 @@ inline yoke_status solver_for(const yoke_task *task, cusolverDnHandle_t *solver)
         TRY_SOLVER(cusolverDnCreate(solver));
         *slot = {slot->name, *solver,
                  [](void *handle) { cusolverDnDestroy(static_cast<cusolverDnHandle_t>(handle)); }};
-        TRY_SOLVER(cusolverDnSetStream(*solver, stream_of(task)));
+        TRY_SOLVER(cusolverDnSetStream(*solver, yoke_stream(task)));
     }
     *solver = static_cast<cusolverDnHandle_t>(slot->handle);
     return YOKE_OK;

@@ -10,14 +10,14 @@ constexpr int SIDE = 2048; /* the scratch holds three float matrices of this sid
 
 template <typename T, auto gemm, int m, int n> void load_gemm(const yoke_task *task) {
     T zero = {}, one = {1}, *a = static_cast<T *>(task->scratch), *c = a + size_t{2} * n * n;
-    gemm(blas_of(task), CUBLAS_OP_N, CUBLAS_OP_N, m, n, n, &one, a, m, a, n, &zero, c, m);
+    gemm(yoke_cublas(task), CUBLAS_OP_N, CUBLAS_OP_N, m, n, n, &one, a, m, a, n, &zero, c, m);
 }
 
 template <typename T, auto gemv> void load_gemv(const yoke_task *task) {
     const int n = SIDE / 2;
     T zero = {}, one = {1}, *a = static_cast<T *>(task->scratch), *y = a + size_t{n} * n;
     for (cublasOperation_t op : {CUBLAS_OP_N, CUBLAS_OP_T})
-        gemv(blas_of(task), op, n, n, &one, a, n, a, 1, &zero, y, 1);
+        gemv(yoke_cublas(task), op, n, n, &one, a, n, a, 1, &zero, y, 1);
 }
 
 template <typename T, typename Real, auto potrf, auto trsm, auto herk>
@@ -33,10 +33,10 @@ void load_cholesky(const yoke_task *task) {
     for (bool lower : {true, false}) {
         cublasFillMode_t half = lower ? CUBLAS_FILL_MODE_LOWER : CUBLAS_FILL_MODE_UPPER;
         potrf(solver, half, n, a, n, work, n * n, reinterpret_cast<int *>(b));
-        trsm(blas_of(task), lower ? CUBLAS_SIDE_RIGHT : CUBLAS_SIDE_LEFT, half, turned,
+        trsm(yoke_cublas(task), lower ? CUBLAS_SIDE_RIGHT : CUBLAS_SIDE_LEFT, half, turned,
              CUBLAS_DIAG_NON_UNIT, n, n, &one, a, n, b, n);
-        herk(blas_of(task), half, lower ? CUBLAS_OP_N : turned, n, n, &real_one, a, n, &real_one, b,
-             n);
+        herk(yoke_cublas(task), half, lower ? CUBLAS_OP_N : turned, n, n, &real_one, a, n,
+             &real_one, b, n);
     }
 }
 

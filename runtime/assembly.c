@@ -126,8 +126,8 @@ void assembly_begin(struct gpu *gpu, struct step *step) {
         return;
     }
     pthread_mutex_lock(&gpu->runtime->store.lock);
-    struct copy *finished_with[BUFFERS] = {
-        0}; /* so that the next inputs need not wait for downloads */
+    /* Inputs are let go now, so that the next ones need not wait for the downloads. */
+    struct copy *finished_with[BUFFERS] = {0};
     for (int i = 0; i < job->operand_count; i++) {
         const struct operand *operand = &job->operands[i];
         if (step->buffers[i] && operand_is_written(operand) && operand->data->kept)
@@ -143,7 +143,8 @@ void assembly_begin(struct gpu *gpu, struct step *step) {
     ship(gpu, step, block_items(step->block));
 }
 
-static yoke_status flush(struct gpu *gpu, struct copy *copy) {
+/* What there is no memory to ask for stays dirty, and whoever wants it will ask again. */
+static void flush(struct gpu *gpu, struct copy *copy) {
     const struct device *device = &gpu->device;
     bool pinned = device->backend->classify(device->unit, copy->data->host,
                                             (size_t)data_span(copy->data)) == MEMORY_PINNED;
@@ -153,7 +154,7 @@ static yoke_status flush(struct gpu *gpu, struct copy *copy) {
             continue;
         struct parcel *parcel = malloc(sizeof *parcel);
         if (!parcel)
-            return out_of_memory();
+            break;
         *parcel = (struct parcel){{{copy_move(copy, bytes, QUEUE_DOWN)}, {pinned}, .count = 1},
                                   .flushed = copy,
                                   .box = bytes};
@@ -162,21 +163,17 @@ static yoke_status flush(struct gpu *gpu, struct copy *copy) {
     }
     if (copy->flushes == 0)
         copy->wanted = (struct box){0};
-    return YOKE_OK;
 }
 
-yoke_status assembly_start_flushes(struct gpu *gpu) {
+void assembly_start_flushes(struct gpu *gpu) {
     if (!gpu->memory.flush_wanted)
-        return YOKE_OK;
-    yoke_status status = YOKE_OK;
+        return;
     pthread_mutex_lock(&gpu->runtime->store.lock);
     gpu->memory.flush_wanted = false;
-    for (struct copy *copy = gpu->memory.copies; copy && status == YOKE_OK;
-         copy = copy->next_in_memory)
+    for (struct copy *copy = gpu->memory.copies; copy; copy = copy->next_in_memory)
         if (copy_is_flushing(copy) && copy->flushes == 0)
-            status = flush(gpu, copy);
+            flush(gpu, copy);
     pthread_mutex_unlock(&gpu->runtime->store.lock);
-    return status;
 }
 
 void assembly_collect(struct gpu *gpu) {

@@ -74,6 +74,12 @@ void call_init(struct call *call, struct job *job, struct block block, yoke_kern
     call->lost_device = false;
 }
 
+static _Thread_local bool in_gpu_call;
+
+bool call_is_on_gpu(void) {
+    return in_gpu_call;
+}
+
 void call_run(yoke_task *task) {
     struct call *call = (struct call *)task;
     struct job *job = call->job;
@@ -90,7 +96,10 @@ void call_run(yoke_task *task) {
         if (workspace->partial[i])
             task->part[i] = (yoke_part){workspace->partial[i], job->operands[i].extent[0]};
 
+    bool outer = in_gpu_call;
+    in_gpu_call |= call->on_gpu;
     yoke_status status = call->kernel(task);
+    in_gpu_call = outer;
     if (status == YOKE_DEVICE_FAILED && call->on_gpu) {
         call->lost_device = true;
         snprintf(call->message, sizeof call->message, "%s: %s", job->name, yoke_error());

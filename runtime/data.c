@@ -67,13 +67,13 @@ static const char *place(const struct job *job, struct operand *operand, struct 
     operand->origin[0] = offset % data->pitch;
     operand->origin[1] = offset / data->pitch;
 
-    /* A flat part is one run of bytes, gaps included, so tasks must not write the gaps. */
+    /* An array kept as one line may hold matrices. A part is then the whole run of bytes from its
+     * first element to its last, so all of those must be the operand's, and a writer's own. */
     int rows_axis = operand->axis[0];
-    bool solid =
-        operand->extent[1] == 1 || (operand->extent[0] == operand->stride &&
-                                    (rows_axis == AXIS_NONE || job->range[rows_axis] == 1));
-    operand->flat = operand->origin[0] + operand_span(operand) <= width &&
-                    (solid || operand->access == YOKE_READ);
+    bool rows_uncut = rows_axis == AXIS_NONE || job->range[rows_axis] == 1;
+    bool solid = operand->extent[1] == 1 || (operand->extent[0] == operand->stride &&
+                                             (rows_uncut || operand->access == YOKE_READ));
+    operand->flat = solid && operand->origin[0] + operand_span(operand) <= width;
     bool same_layout = operand->size == data->size &&
                        operand->stride * operand->size == data->pitch &&
                        operand->origin[0] + operand->extent[0] * operand->size <= width;
@@ -96,7 +96,7 @@ static yoke_status bind_kept(struct store *store, struct job *job) {
     for (int i = 0; i < job->operand_count; i++) {
         struct operand *operand = &job->operands[i];
         struct yoke_data *data = store->kept;
-        while (data && !data_meets(data, operand->host, operand_span(operand)))
+        while (data && !footprints_meet(data_footprint(data), operand_footprint(operand)))
             data = data->next;
         if (!data)
             continue;

@@ -6,6 +6,7 @@
 #ifndef RUNTIME_DATA_H
 #define RUNTIME_DATA_H
 
+#include "runtime/footprint.h"
 #include "runtime/region.h"
 
 struct job;
@@ -59,9 +60,8 @@ static inline int64_t data_span(const struct yoke_data *data) {
     return (data->bytes.hi[1] - 1) * data->pitch + data->bytes.hi[0];
 }
 
-static inline bool data_meets(const struct yoke_data *data, const void *memory, int64_t bytes) {
-    uintptr_t start = (uintptr_t)memory, own = (uintptr_t)data->host;
-    return bytes > 0 && start < own + (uintptr_t)data_span(data) && own < start + (uintptr_t)bytes;
+static inline struct footprint data_footprint(const struct yoke_data *data) {
+    return footprint_of(data->host, data->bytes.hi[0], data->pitch, data->bytes.hi[1]);
 }
 
 /* Finds the array of each operand. Unbinding frees the copies of the plain ones. */

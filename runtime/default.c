@@ -1,22 +1,34 @@
-/* The runtime that NULL stands for. It is opened at its first use, and lasts until the exit. */
-#include <stdio.h>
-
+/* Which runtime a call means. NULL stands for a shared one, which is opened at its first use and
+ * lasts until the exit. A forked child has none of its parent's threads, and so none of its
+ * runtimes. */
 #include "runtime/runtime.h"
 
-static yoke_runtime *shared;
-static yoke_status status;
-static char message[MESSAGE_SIZE];
+static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER; /* for opening `shared` */
+static _Atomic(yoke_runtime *) shared;
+static unsigned forks;
 
-static void open_shared(void) {
-    status = yoke_open(&shared, NULL);
-    snprintf(message, sizeof message, "%s", yoke_error());
+static void after_fork(void) {
+    forks++;
+    shared = NULL;
+    lock = (pthread_mutex_t)PTHREAD_MUTEX_INITIALIZER;
+}
+
+__attribute__((constructor)) static void watch_for_forks(void) {
+    pthread_atfork(NULL, NULL, after_fork);
+}
+
+unsigned forks_so_far(void) {
+    return forks;
 }
 
 yoke_status runtime_or_default(yoke_runtime **runtime) {
-    static pthread_once_t once = PTHREAD_ONCE_INIT;
-    if (*runtime)
+    if (*runtime && (*runtime)->forks != forks)
+        return yoke_fail(YOKE_INVALID, "the runtime belongs to the process that forked this one");
+    if (*runtime || (*runtime = shared))
         return YOKE_OK;
-    pthread_once(&once, open_shared);
-    *runtime = shared;
-    return shared ? YOKE_OK : yoke_fail(status, "%s", message);
+    pthread_mutex_lock(&lock);
+    yoke_status status = (*runtime = shared) ? YOKE_OK : yoke_open(runtime, NULL);
+    shared = *runtime;
+    pthread_mutex_unlock(&lock);
+    return status;
 }

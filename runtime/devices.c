@@ -150,6 +150,13 @@ void devices_close(yoke_runtime *runtime) {
         cpu_backend.close(runtime->cores.unit);
 }
 
+static void unpin(yoke_runtime *runtime, const void *memory, int devices) {
+    for (int index = 1; index < devices; index++) {
+        const struct device *device = &runtime->gpus[index]->device;
+        device->backend->unpin(device->unit, memory);
+    }
+}
+
 yoke_status yoke_pin(yoke_runtime *runtime, const void *memory, size_t bytes) {
     YOKE_TRY(runtime_or_default(&runtime));
     yoke_wait_devices(runtime);
@@ -158,7 +165,7 @@ yoke_status yoke_pin(yoke_runtime *runtime, const void *memory, size_t bytes) {
         yoke_status status =
             device->failed ? YOKE_OK : device->backend->pin(device->unit, memory, bytes);
         if (status != YOKE_OK) {
-            yoke_unpin(runtime, memory);
+            unpin(runtime, memory, index);
             return status;
         }
     }
@@ -166,10 +173,6 @@ yoke_status yoke_pin(yoke_runtime *runtime, const void *memory, size_t bytes) {
 }
 
 void yoke_unpin(yoke_runtime *runtime, const void *memory) {
-    if (runtime_or_default(&runtime) != YOKE_OK)
-        return;
-    for (int index = 1; index < runtime->device_count; index++) {
-        const struct device *device = &runtime->gpus[index]->device;
-        device->backend->unpin(device->unit, memory);
-    }
+    if (runtime_or_default(&runtime) == YOKE_OK)
+        unpin(runtime, memory, runtime->device_count);
 }

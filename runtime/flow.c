@@ -21,7 +21,7 @@ yoke_status yoke_flow_open(yoke_runtime *runtime, yoke_flow **opened) {
         free(flow);
         return out_of_memory();
     }
-    *flow = (yoke_flow){runtime, nodes, PTHREAD_MUTEX_INITIALIZER};
+    *flow = (yoke_flow){runtime, call_is_on_gpu(), nodes, PTHREAD_MUTEX_INITIALIZER};
     *opened = flow;
     return YOKE_OK;
 }

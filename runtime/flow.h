@@ -31,6 +31,7 @@ struct node {
 
 struct yoke_flow {
     yoke_runtime *runtime;
+    bool is_nested;     /* opened inside a call for a GPU */
     struct node *nodes; /* job n has nodes[n % WINDOW] */
 
     alignas(CACHE_LINE) pthread_mutex_t lock; /* guards the rest */

@@ -72,7 +72,7 @@ static yoke_status advance(struct gpu *gpu, bool *progress) {
         free(shipment);
     YOKE_TRY(launch_steps(gpu, progress));
     YOKE_TRY(finish_steps(gpu, progress));
-    YOKE_TRY(assembly_start_flushes(gpu));
+    assembly_start_flushes(gpu);
     YOKE_TRY(channel_advance(&gpu->down, progress));
     assembly_collect(gpu);
     while (gpu->released < gpu->finished && gpu->steps[gpu->released % STEPS].holds == 0)

@@ -60,7 +60,7 @@ yoke_status intake_advance(struct gpu *gpu, bool *progress);
 /* ---- assembly.c: from finished steps to commits ---- */
 
 void assembly_begin(struct gpu *gpu, struct step *step);
-yoke_status assembly_start_flushes(struct gpu *gpu);
+void assembly_start_flushes(struct gpu *gpu);
 void assembly_collect(struct gpu *gpu);
 void assembly_abandon(struct gpu *gpu);
 

@@ -4,7 +4,6 @@
 #define RUNTIME_JOB_H
 
 #include "runtime/data.h"
-#include "runtime/footprint.h"
 
 enum { AXIS_NONE = -1, AXIS_I, AXIS_J, AXIS_K };
 

@@ -31,7 +31,7 @@ yoke_status yoke_keep(yoke_runtime *runtime, const void *array, size_t size, int
     struct store *store = &runtime->store;
     pthread_mutex_lock(&store->lock);
     const struct yoke_data *other = store->kept;
-    while (other && !data_meets(other, array, data_span(data)))
+    while (other && !footprints_meet(data_footprint(other), data_footprint(data)))
         other = other->next;
     if (!other) {
         data->next = store->kept;

@@ -152,12 +152,20 @@ static struct box cover_for(const struct request *request, const struct operand 
     return cover;
 }
 
-static struct copy *find(const struct memory *memory, const struct yoke_data *data,
+/* A task of several steps cannot be given back halfway, so it must not come to hold more than its
+ * plan allows: it takes no copy that an earlier job shaped differently. */
+static struct copy *find(const struct memory *memory, const struct request *request, int index,
                          struct box bytes) {
-    struct copy *copy = data ? data->copies : NULL;
-    while (copy && !(copy->memory == memory && box_contains(copy->cover, bytes)))
-        copy = copy->next_of_data;
-    return copy;
+    const struct operand *operand = &request->job->operands[index];
+    bool in_steps =
+        request->block.hi[AXIS_K] - request->block.lo[AXIS_K] < request->job->range[AXIS_K];
+    struct box planned = cover_for(request, operand);
+    for (struct copy *copy = operand->data->copies; copy; copy = copy->next_of_data) {
+        bool as_planned = box_contains(copy->cover, planned) && box_contains(planned, copy->cover);
+        if (copy->memory == memory && (in_steps ? as_planned : box_contains(copy->cover, bytes)))
+            return copy;
+    }
+    return NULL;
 }
 
 yoke_status memory_reserve(struct memory *memory, const struct request *request,
@@ -172,7 +180,7 @@ yoke_status memory_reserve(struct memory *memory, const struct request *request,
             struct box bytes = needed(request, i, &data);
             if (buffers[i] || taken[i] || box_empty(bytes))
                 continue;
-            taken[i] = find(memory, data, bytes);
+            taken[i] = data ? find(memory, request, i, bytes) : NULL;
             if (!taken[i] && pass == 1) {
                 struct box cover = data ? cover_for(request, &request->job->operands[i]) : bytes;
                 status = create(memory, request, data, cover, &taken[i], outcome);

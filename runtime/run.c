@@ -1,5 +1,6 @@
 /* The life of a job, from its start to its result. */
 #include "runtime/cores.h"
+#include "runtime/flow.h"
 #include "runtime/guard.h"
 #include "runtime/pages.h"
 #include "runtime/runtime.h"
@@ -13,6 +14,8 @@ static bool is_for_cores(const yoke_runtime *runtime, const struct job *job, dou
     const yoke_job *spec = job->spec;
     if (!spec->cpu)
         return false;
+    if (job->node ? job->node->flow->is_nested : call_is_on_gpu())
+        return true;
     if (runtime->cuda == CUDA_SETTLED && runtime->device_count == 1)
         return true;
     if (!job_has_gpu_function(job) && (!runtime->emulates || job->is_trial))
@@ -42,10 +45,16 @@ static void populate_outputs(yoke_runtime *runtime, const struct job *job) {
 bool job_begin(struct job *job) {
     yoke_runtime *runtime = job->runtime;
     job_note(job, data_bind(&runtime->store, job));
-    if (job->status != YOKE_OK || box_empty(job_items(job)))
+    if (box_empty(job_items(job)))
         return false;
-    if (runtime->settings.guard && !job->is_trial)
+    if (job->status == YOKE_OK && !job->spec->cpu && call_is_on_gpu())
+        job_note(job, yoke_fail(YOKE_INVALID,
+                                "%s: a GPU's task cannot run a job that has no CPU function",
+                                job->name));
+    if (job->status == YOKE_OK && runtime->settings.guard && !job->is_trial && !call_is_on_gpu())
         job_note(job, guard_job(job));
+    if (job->status != YOKE_OK)
+        return false;
     job->one_core_seconds = cores_seconds(runtime, job, 1);
     double seconds = cores_seconds(runtime, job, useful_workers(runtime, job));
     if (is_for_cores(runtime, job, seconds)) {

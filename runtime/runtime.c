@@ -30,6 +30,7 @@ static yoke_status start(yoke_runtime *runtime, const yoke_setting *settings) {
     /* These are held for a microsecond or so, and a thread that slept on one would lose fifty. */
     runtime->scheduler.lock = runtime->store.lock =
         (pthread_mutex_t)PTHREAD_ADAPTIVE_MUTEX_INITIALIZER_NP;
+    runtime->forks = forks_so_far();
     pthread_mutex_init(&runtime->start_lock, NULL);
     pthread_cond_init(&runtime->settled, NULL);
     YOKE_TRY(settings_read(settings, &runtime->settings));
@@ -57,7 +58,7 @@ yoke_status yoke_open(yoke_runtime **opened, const yoke_setting *settings) {
 }
 
 void yoke_close(yoke_runtime *runtime) {
-    if (!runtime)
+    if (!runtime || runtime->forks != forks_so_far())
         return;
     while (runtime->store.kept_count > 0)
         yoke_discard(runtime->store.kept);

@@ -9,6 +9,7 @@
 #include "runtime/settings.h"
 
 struct yoke_runtime {
+    unsigned forks; /* forks_so_far() when it was opened */
     struct settings settings;
     struct topology topology;
     struct pool *pool;
@@ -56,7 +57,9 @@ void starter_note_missed(yoke_runtime *runtime, const struct job *job, double sh
 
 /* ---- default.c ---- */
 
-/* Replaces NULL with the shared runtime. */
+unsigned forks_so_far(void);
+
+/* Replaces NULL with the shared runtime, and refuses one that a fork has left without threads. */
 yoke_status runtime_or_default(yoke_runtime **runtime);
 
 /* ---- run.c ---- */

@@ -25,19 +25,16 @@ static void nap(void) {
  * A thread's destructors run before every exit handler, even those that CUDA registers later. */
 int __cxa_thread_atexit_impl(void (*destructor)(void *), void *arg, void *library);
 
-static pid_t guarded_process;
-
 static void await_starters(void *unused) {
     (void)unused;
-    /* A forked child has none of the threads. */
-    for (exiting = true; starters > 0 && getpid() == guarded_process;)
+    if (gettid() != getpid() || forks_so_far() > 0)
+        return; /* this is not the exit, or the count came from another process */
+    for (exiting = true; starters > 0;)
         nap();
 }
 
-static void guard_the_exit(void) {
-    if (gettid() == getpid() && guarded_process != getpid() &&
-        __cxa_thread_atexit_impl(await_starters, NULL, &starters) == 0)
-        guarded_process = getpid();
+__attribute__((constructor)) static void guard_the_exit(void) {
+    __cxa_thread_atexit_impl(await_starters, NULL, &starters);
 }
 
 /* The GPUs are already in use. Loading stalls their launches, so unless someone is waiting for it,
@@ -105,10 +102,8 @@ void starter_note_missed(yoke_runtime *runtime, const struct job *job, double sh
 }
 
 void starter_open(yoke_runtime *runtime) {
-    if (!runtime->settings.devices_named) {
-        guard_the_exit();
+    if (!runtime->settings.devices_named)
         return;
-    }
     runtime->awaited = true;
     warm_up(runtime);
     settle(runtime, YOKE_OK);

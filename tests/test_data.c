@@ -252,3 +252,42 @@ TEST(data_comes_down_into_memory_that_has_no_pages_yet) {
     yoke_close(runtime);
     conclude(t);
 }
+
+TEST(data_kept_in_blocks_leaves_the_gaps_to_others) {
+    yoke_runtime *runtime = open_runtime(1, "static:0.5", NULL);
+    struct trio t = trio_of(64, 40, 30), top = t, bottom = t;
+    top.c.rows = top.a.rows = bottom.c.rows = bottom.a.rows = 32;
+    bottom.a.data = (double *)t.a.data + 32;
+    bottom.c.data = (double *)t.c.data + 32;
+    yoke_data *kept[] = {keep_sample(runtime, top.c), keep_sample(runtime, bottom.a)}, *flat;
+    assert_ok(multiply(runtime, top.a, t.b, 1, top.c));
+    assert_ok(multiply(runtime, bottom.a, t.b, 1, bottom.c));
+    for (int i = 0; i < 2; i++)
+        assert_ok(yoke_drop(kept[i]));
+    reference_gemm(YOKE_NO_TRANS, YOKE_NO_TRANS, 1, t.a, t.b, 1, t.expected);
+
+    /* Here a GPU would take the gaps along, and hold them while others wrote them. */
+    assert_ok(yoke_keep(runtime, t.a.data, sizeof(double), t.a.rows * t.a.cols, 1, 0, &flat));
+    assert_refused(multiply(runtime, top.a, t.b, 1, top.c), YOKE_INVALID, "stride");
+    yoke_close(runtime);
+    conclude(t);
+}
+
+TEST(data_left_by_a_wider_job_does_not_crowd_out_a_deeper_one) {
+    for (int cap = 600; cap <= 900; cap += 100) {
+        char text[16];
+        snprintf(text, sizeof text, "%dK", cap);
+        yoke_runtime *runtime = open_runtime(1, "gpu-only", text);
+        struct trio t = trio_of(256, 256, 512), wide = t, deep = t;
+        yoke_data *kept[] = {keep_sample(runtime, t.a), keep_sample(runtime, t.b),
+                             keep_sample(runtime, t.c)};
+        wide.a.cols = wide.b.rows = 64;
+        deep.a.rows = deep.c.rows = deep.expected.rows = deep.b.cols = deep.c.cols =
+            deep.expected.cols = 128;
+        advance(runtime, wide, 1);
+        advance(runtime, deep, 1);
+        assert_ok(yoke_drop(kept[2]));
+        yoke_close(runtime);
+        conclude(t);
+    }
+}

@@ -228,6 +228,11 @@ TEST(dense_operations_refuse_bad_arguments_by_name) {
     REFUSED("y is NULL", yoke_matvec, cols, n, 2, 2, &one, a, 2, a, 1, &one, NULL, 1);
     REFUSED("square", yoke_transpose, cols, t, 2, 3, c, 3, c, 3);
     REFUSED("ldb is 2", yoke_transpose, cols, t, 2, 3, a, 2, c, 2);
+    double *row = allocate(2048 * sizeof *row), zero = 0; /* long enough to be split over k */
+    row[0] = 5;
+    REFUSED("overlap", yoke_gemm, cols, n, n, 1, 1, 2048, &one, row, 1, row, 2048, &zero, row, 1);
+    assert_true(row[0] == 5);
+    free(row);
     /* Blocks of one matrix interleave in memory without overlapping. */
     assert_ok(yoke_gemm(runtime, YOKE_D, cols, n, n, 2, 2, 2, &one, c, 4, c, 4, &one, c + 2, 4));
     yoke_close(runtime);

@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "tests/dense.h"
+#include "yoke_graph.h"
 
 enum { ROWS = 30, COLS = 21, STRIDE = ROWS + 2 };
 enum fault { NONE, WRITES_INPUT, WRITES_PAST_END, GLOBAL_INDEX, READS_OUTPUT, SKIPS_A_ROW };
@@ -97,6 +98,14 @@ TEST(guard_passes_the_built_in_kernels) {
     assert_ok(multiply(runtime, a, a, 0, c));
     reference_gemm(YOKE_NO_TRANS, YOKE_NO_TRANS, 1, a, a, 0, expected);
     assert_samples_equal(c, expected);
+
+    double spd[] = {4, 2, 2, 10};
+    assert_ok(yoke_cholesky(runtime, YOKE_D, YOKE_COL_MAJOR, YOKE_LOWER, 2, spd, 2, NULL));
+    assert_true(spd[0] == 2 && spd[1] == 1 && spd[3] == 3);
+    yoke_graph graph = {4, 5, (uint32_t[]){0, 1, 1, 2, 2, 0, 2, 3, 3, 0}};
+    yoke_triangle_result counted;
+    assert_ok(yoke_triangles(runtime, &graph, NULL, &counted));
+    assert_int_equal(counted.triangles, 2);
     free(a.data);
     free(c.data);
     free(expected.data);

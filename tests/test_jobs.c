@@ -4,6 +4,8 @@
 #include <stdatomic.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <sys/wait.h>
+#include <unistd.h>
 
 #include "tests/harness.h"
 
@@ -191,4 +193,28 @@ TEST(jobs_loops_nest) {
     yoke_for(nest.runtime, 200, outer, &nest);
     assert_int_equal(nest.sum, 200 * 199 * 198 / 6);
     yoke_close(nest.runtime);
+}
+
+static yoke_status run_inner_job(const yoke_task *task) {
+    return run_tally(task->runtime, 1000, 1, NULL) ? YOKE_OK
+                                                   : yoke_fail(YOKE_KERNEL_FAILED, "wrong");
+}
+
+TEST(jobs_may_be_run_from_a_kernel) {
+    yoke_runtime *runtime = open_emulated("cpu:2,emu", "static:0.5", NULL);
+    assert_ok(yoke_run(runtime, &(yoke_job){.cpu = run_inner_job, .range = {4}}));
+    yoke_close(runtime);
+}
+
+TEST(jobs_in_a_forked_child_are_refused_by_its_parents_runtime) {
+    yoke_runtime *runtime = open_emulated("cpu:2,emu", "static:0.5", NULL);
+    assert_true(run_tally(runtime, 1000, 1, NULL));
+    pid_t child = fork();
+    if (child == 0)
+        _exit(yoke_run(runtime, &(yoke_job){.cpu = tally}) == YOKE_INVALID ? 0 : 1);
+    int status;
+    assert_int_equal(waitpid(child, &status, 0), child);
+    assert_int_equal(status, 0);
+    assert_true(run_tally(runtime, 1000, 1, NULL));
+    yoke_close(runtime);
 }

@@ -48,7 +48,7 @@ yoke_status memory_holds(double bytes) {
     double available = free_memory();
     if (bytes <= available)
         return YOKE_OK;
-    return yoke_fail(YOKE_NO_MEMORY, "needs %.4g GB of memory, and %.3g GB is free", bytes / 1e9,
+    return yoke_fail(YOKE_NO_MEMORY, "needs %.1f GB of memory, and %.1f GB is free", bytes / 1e9,
                      available / 1e9);
 }
 
@@ -56,7 +56,7 @@ yoke_status memory_holds(double bytes) {
  * moved by realloc without a copy. */
 static void *adopt(void *memory, size_t bytes) {
     if (!memory) {
-        yoke_fail(YOKE_NO_MEMORY, "needs %.4g GB of memory, which the system refused",
+        yoke_fail(YOKE_NO_MEMORY, "needs %.1f GB of memory, which the system refused",
                   (double)bytes / 1e9);
     } else if (bytes >= WORTH_HUGE_PAGES) {
         size_t lead = (uintptr_t)memory % (size_t)getpagesize();

@@ -185,6 +185,9 @@ yoke_status yoke_cholesky(yoke_runtime *runtime, yoke_type type, yoke_layout lay
     for (int64_t k = 0; k < n && *pivot == 0; k += f.tile)
         *pivot = f.pivots[k / f.tile] ? k + f.pivots[k / f.tile] : 0;
     free(f.pivots);
+    if (status == YOKE_DEVICE_FAILED)
+        return yoke_fail(status,
+                         "cholesky: a GPU failed while it held tiles, and A is partly overwritten");
     if (*pivot == 0)
         return status;
     return yoke_fail(YOKE_INVALID,

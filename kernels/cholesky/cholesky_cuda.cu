@@ -18,13 +18,13 @@ static yoke_status operate(const yoke_task *task) {
                       right = job.upper ? CUBLAS_OP_N : turned;
     if (job.operation == SOLVE)
         return yoke_cublas_status(
-            trsm(blas_of(task), job.upper ? CUBLAS_SIDE_LEFT : CUBLAS_SIDE_RIGHT, half, turned,
+            trsm(yoke_cublas(task), job.upper ? CUBLAS_SIDE_LEFT : CUBLAS_SIDE_RIGHT, half, turned,
                  CUBLAS_DIAG_NON_UNIT, m, n, &one, at(0), ld(0), at(1), ld(1)));
     if (job.operation == UPDATE_DIAGONAL)
-        return yoke_cublas_status(herk(blas_of(task), half, left, job.width, job.depth,
+        return yoke_cublas_status(herk(yoke_cublas(task), half, left, job.width, job.depth,
                                        &real_minus_one, at(0), ld(0), &real_one, at(1), ld(1)));
     if (job.operation == UPDATE_PANEL)
-        return yoke_cublas_status(gemm(blas_of(task), left, right, m, n, job.depth, &minus_one,
+        return yoke_cublas_status(gemm(yoke_cublas(task), left, right, m, n, job.depth, &minus_one,
                                        at(first), ld(first), at(second), ld(second), &one, at(2),
                                        ld(2)));
     cusolverDnHandle_t solver;

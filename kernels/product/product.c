@@ -60,6 +60,18 @@ static struct product as_matvec_if_possible(struct product product) {
     return product;
 }
 
+static uintptr_t end_of(yoke_type type, struct view view, int64_t rows, int64_t cols) {
+    int64_t last =
+        view.transposed ? cols - 1 + (rows - 1) * view.ld : rows - 1 + (cols - 1) * view.ld;
+    return (uintptr_t)view.data + (size_t)(last + 1) * yoke_type_size(type);
+}
+
+/* A reduced product scales C first, which is too early to find that C overlaps an input. */
+static bool lies_apart(const struct product *p, struct view input, int64_t rows, int64_t cols) {
+    return end_of(p->type, input, rows, cols) <= (uintptr_t)p->c.data ||
+           end_of(p->type, p->c, p->m, p->n) <= (uintptr_t)input.data;
+}
+
 yoke_status product_run(yoke_runtime *runtime, struct product product) {
     if (product.m == 0 || product.n == 0)
         return YOKE_OK;
@@ -84,7 +96,9 @@ yoke_status product_run(yoke_runtime *runtime, struct product product) {
         .cost = cost_of(&product),
     };
     product.is_reduced = k >= REDUCE_LEAST_K && k >= REDUCE_ASPECT * (m > n ? m : n) &&
-                         m * n <= REDUCE_MOST_BYTES / (int64_t)yoke_type_size(product.type);
+                         m * n <= REDUCE_MOST_BYTES / (int64_t)yoke_type_size(product.type) &&
+                         lies_apart(&product, product.a, m, k) &&
+                         lies_apart(&product, product.b, k, n);
     if (product.is_reduced) {
         YOKE_TRY(scale(runtime, &product));
         job.range[0] = k;

@@ -35,5 +35,5 @@ GPU_FUNCTION(yoke_product_cuda) {
         multiply<cuDoubleComplex, cublasZgemm, cublasZgemv>,
     };
     product part = product_of_task(task);
-    return yoke_cublas_status(by_type[part.type](blas_of(task), part));
+    return yoke_cublas_status(by_type[part.type](yoke_cublas(task), part));
 }

@@ -38,7 +38,7 @@ GPU_FUNCTION(yoke_svd_gather_cuda) {
               std::min<unsigned>(blocks_for(job.rows, TILE), MOST_GRID_ROWS));
     return with_type(job.type, [&](auto zero) {
         using T = decltype(zero);
-        gather<<<grid, dim3(TILE, TILE), 0, stream_of(task)>>>(
+        gather<<<grid, dim3(TILE, TILE), 0, yoke_stream(task)>>>(
             data_of<T>(task, GATHER_TO), svd_steps_of(job.to, task->part[GATHER_TO]),
             data_of<T>(task, GATHER_FROM), svd_steps_of(job.from, task->part[GATHER_FROM]),
             job.rows, columns, data_of<svd_pick>(task, GATHER_PICKS),
@@ -70,7 +70,7 @@ static __global__ void survey(struct svd_survey job, const T *gram, int64_t stri
 GPU_FUNCTION(yoke_svd_survey_cuda) {
     const auto &job = *static_cast<const struct svd_survey *>(task->arg);
     return with_type(job.type, [&](auto zero) {
-        survey<<<task->end[0] - task->begin[0], WARP, 0, stream_of(task)>>>(
+        survey<<<task->end[0] - task->begin[0], WARP, 0, yoke_stream(task)>>>(
             job, data_of<decltype(zero)>(task, SURVEY_GRAM), task->part[SURVEY_GRAM].stride,
             task->begin[0], data_of<svd_column>(task, SURVEY_COLUMNS));
         return yoke_cuda_status(cudaGetLastError());

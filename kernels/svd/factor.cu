@@ -59,8 +59,8 @@ template <class T> static yoke_status eigen(const yoke_task *task, svd_factoring
         Solver<T>::eigen_size(solver, VECTORS, LOWER, job.columns, matrix, ld, values, &works));
     if (!is_offered(job, works * sizeof(T)))
         return YOKE_OK;
-    dither<<<job.columns, THREADS, 0, stream_of(task)>>>(data_of<T>(task, FACTOR_MATRIX), ld,
-                                                         job.rows);
+    dither<<<job.columns, THREADS, 0, yoke_stream(task)>>>(data_of<T>(task, FACTOR_MATRIX), ld,
+                                                           job.rows);
     YOKE_TRY_CUDA(cudaGetLastError());
     return solver_status(Solver<T>::eigen(solver, VECTORS, LOWER, job.columns, matrix, ld, values,
                                           static_cast<Native *>(task->scratch), works,
@@ -91,10 +91,10 @@ template <class T> static yoke_status qr(const yoke_task *task, svd_factoring &j
     if (!is_offered(job, (taken + std::max(qr_works, q_works)) * sizeof(T)))
         return YOKE_OK;
     T *top = data_of<T>(task, FACTOR_MATRIX);
-    dither<<<n, THREADS, 0, stream_of(task)>>>(top + n, ld, m);
+    dither<<<n, THREADS, 0, yoke_stream(task)>>>(top + n, ld, m);
     YOKE_TRY_CUDA(cudaGetLastError());
     TRY_SOLVER(Solver<T>::qr(solver, m, n, below, ld, tau, work, qr_works, info));
-    copy_triangle<<<n, THREADS, 0, stream_of(task)>>>(top, ld, n);
+    copy_triangle<<<n, THREADS, 0, yoke_stream(task)>>>(top, ld, n);
     YOKE_TRY_CUDA(cudaGetLastError());
     if (job.wants_q)
         TRY_SOLVER(Solver<T>::form_q(solver, m, n, n, below, ld, tau, work, q_works, info));

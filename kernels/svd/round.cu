@@ -18,9 +18,10 @@ static yoke_status multiply(const yoke_task *task, int pairs, cublasOperation_t 
         single ? (real ? CUDA_R_32F : CUDA_C_32F) : (real ? CUDA_R_64F : CUDA_C_64F);
     const T one = 1, zero = 0;
     return yoke_cublas_status(cublasGemmStridedBatchedEx(
-        blas_of(task), op, CUBLAS_OP_N, m, n, k, &one, a.data, type, static_cast<int>(a.ld), a.step,
-        b.data, type, static_cast<int>(b.ld), b.step, &zero, c.data, type, static_cast<int>(c.ld),
-        c.step, pairs, single ? CUBLAS_COMPUTE_32F : CUBLAS_COMPUTE_64F, CUBLAS_GEMM_DEFAULT));
+        yoke_cublas(task), op, CUBLAS_OP_N, m, n, k, &one, a.data, type, static_cast<int>(a.ld),
+        a.step, b.data, type, static_cast<int>(b.ld), b.step, &zero, c.data, type,
+        static_cast<int>(c.ld), c.step, pairs, single ? CUBLAS_COMPUTE_32F : CUBLAS_COMPUTE_64F,
+        CUBLAS_GEMM_DEFAULT));
 }
 
 /* The allowance belongs to the kernel, which other threads launch too, so it never varies. */
@@ -42,7 +43,7 @@ template <class T> static yoke_status play(const yoke_task *task, const struct s
     T *data = static_cast<T *>(squares.data);
     T *spill = allow_shared_memory<T>() ? nullptr : data + pairs * squares.step;
     size_t shared = spill ? 0 : sizeof(T) * 2 * Square<T>{nullptr, side}.elements();
-    find_rotations<<<pairs, dim3(round.block, round.block), shared, stream_of(task)>>>(
+    find_rotations<<<pairs, dim3(round.block, round.block), shared, yoke_stream(task)>>>(
         round, task->begin[0], data, spill);
     YOKE_TRY_CUDA(cudaGetLastError());
     return multiply<T>(task, pairs, CUBLAS_OP_N, round.height, side, side, from, squares, to);

@@ -97,10 +97,10 @@ template <typename T> yoke_status launch(const yoke_task *task) {
     Matrix<T> b = {static_cast<T *>(task->part[1].data), n, m, task->part[1].stride};
     if (job.in_place)
         in_place<<<static_cast<unsigned>(down * (down + 1) / 2), Tile<T>::THREADS, 0,
-                   stream_of(task)>>>(a, job.conjugate);
+                   yoke_stream(task)>>>(a, job.conjugate);
     else
         out_of_place<<<static_cast<unsigned>(down * across), Tile<T>::THREADS, 0,
-                       stream_of(task)>>>(a, b, static_cast<unsigned>(across), job.conjugate);
+                       yoke_stream(task)>>>(a, b, static_cast<unsigned>(across), job.conjugate);
     return yoke_cuda_status(cudaGetLastError());
 }
 

@@ -116,7 +116,7 @@ void launch_sets(const yoke_task *task, const tri_view &view, uint32_t *claimed)
     uint32_t blocks =
         std::min(resident_blocks(task, Team::BLOCK), (view.end - view.begin) / Team::BLOCK + 1);
     dim3 threads(Team::SIZE, Team::PER_BLOCK);
-    count_with_sets<Set, Team, Tally><<<blocks, threads, 0, stream_of(task)>>>(view, claimed);
+    count_with_sets<Set, Team, Tally><<<blocks, threads, 0, yoke_stream(task)>>>(view, claimed);
 }
 
 /* In the order in which they suit the pivots, whose degrees fall. */
@@ -141,7 +141,7 @@ void launch(const yoke_task *task, int kernel, const tri_view &view, float longe
     default:
         uint32_t blocks =
             std::min(resident_blocks(task, THREADS), (view.end - view.begin) / THREADS + 1);
-        count_by_search<Tally><<<blocks, THREADS, 0, stream_of(task)>>>(view);
+        count_by_search<Tally><<<blocks, THREADS, 0, yoke_stream(task)>>>(view);
     }
 }
 
@@ -184,7 +184,7 @@ GPU_FUNCTION(yoke_triangles_count) {
     uint32_t begin = window.begin + task->begin[0], slices[KERNELS] = {};
     for (uint32_t slice = begin; slice < window.begin + task->end[0]; slice++)
         slices[kernel_for(window, slice)]++;
-    YOKE_TRY_CUDA(cudaMemsetAsync(task->scratch, 0, TRI_COUNT_GPU_SCRATCH, stream_of(task)));
+    YOKE_TRY_CUDA(cudaMemsetAsync(task->scratch, 0, TRI_COUNT_GPU_SCRATCH, yoke_stream(task)));
     for (int kernel = 0; kernel < KERNELS; begin += slices[kernel++]) {
         if (slices[kernel] == 0)
             continue;

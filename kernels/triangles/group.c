@@ -90,6 +90,7 @@ yoke_status tri_group_on_cores(const yoke_task *task) {
     free(sort.buckets);
     YOKE_TRY(status);
     g.firsts[0] = 0;
+    *g.summary = (tri_summary){0};
     yoke_for(task->runtime, g.parts, summarise, &g);
     g.summary->wedges = g.wedges;
     return YOKE_OK;

@@ -49,11 +49,11 @@ GPU_FUNCTION(yoke_triangles_group) {
     YOKE_TRY_CUDA(write_narrow(task, block, entries, narrow));
     YOKE_TRY_CUDA(cub::DeviceRadixSort::SortPairs(scratch.rest, scratch.bytes, entries + block.lead,
                                                   pivots, unsorted, prefixes, block.edges, 0,
-                                                  tri_bits_below(block.end), stream_of(task)));
+                                                  tri_bits_below(block.end), yoke_stream(task)));
     YOKE_TRY_CUDA(for_each(task, uint64_t{block.end} + 1, [=] __device__(uint32_t pivot) {
         firsts[pivot] = cub::LowerBound(pivots, block.edges, pivot);
     }));
-    YOKE_TRY_CUDA(cudaMemsetAsync(&summary->wedges, 0, sizeof summary->wedges, stream_of(task)));
+    YOKE_TRY_CUDA(cudaMemsetAsync(summary, 0, sizeof *summary, yoke_stream(task)));
     auto add_degree = [=] __device__(uint32_t rank) {
         return tri_add_degree(&block, rank, offsets, firsts, degrees);
     };

@@ -55,7 +55,7 @@ inline uint32_t resident_blocks(const yoke_task *task, uint32_t threads) {
 
 /* Queues body(index) for each index below `count`. */
 template <class Body> cudaError_t for_each(const yoke_task *task, uint64_t count, Body body) {
-    for_each_kernel<<<count / THREADS + 1, THREADS, 0, stream_of(task)>>>(count, body);
+    for_each_kernel<<<count / THREADS + 1, THREADS, 0, yoke_stream(task)>>>(count, body);
     return cudaGetLastError();
 }
 
@@ -63,7 +63,7 @@ template <class Body> cudaError_t for_each(const yoke_task *task, uint64_t count
 template <class Body>
 cudaError_t sum_each(const yoke_task *task, uint64_t count, Body body, uint64_t *total) {
     uint32_t blocks = std::min<uint64_t>(count / THREADS + 1, resident_blocks(task, THREADS));
-    sum_kernel<<<blocks, THREADS, 0, stream_of(task)>>>(count, body, total);
+    sum_kernel<<<blocks, THREADS, 0, yoke_stream(task)>>>(count, body, total);
     return cudaGetLastError();
 }
 

@@ -69,7 +69,7 @@ yoke_status rank_vertices(const yoke_task *task, uint32_t vertices, Scratch scra
     }));
     YOKE_TRY_CUDA(cub::DeviceRadixSort::SortPairsDescending(
         scratch.rest, scratch.bytes, degrees, ids, vertices, 0,
-        tri_bits_below(TRI_LONGEST_LIST + 1), stream_of(task)));
+        tri_bits_below(TRI_LONGEST_LIST + 1), yoke_stream(task)));
     const uint32_t *order = ids.Current();
     YOKE_TRY_CUDA(for_each(task, vertices, [=] __device__(uint32_t r) { ranks[order[r]] = r; }));
     return YOKE_OK;
@@ -91,10 +91,10 @@ yoke_status build_lists(const yoke_task *task, tri_input input, uint64_t *keys, 
             &keys[edge], layout.edge(ranks[ids >> 32], ranks[static_cast<uint32_t>(ids)]));
     }));
     YOKE_TRY_CUDA(cub::DeviceRadixSort::SortKeys(scratch.rest, scratch.bytes, sorted, input.edges,
-                                                 0, 2 * layout.bits, stream_of(task)));
+                                                 0, 2 * layout.bits, yoke_stream(task)));
     uint64_t *edges = sorted.Alternate();
     YOKE_TRY_CUDA(cub::DeviceSelect::Unique(scratch.rest, scratch.bytes, sorted.Current(), edges,
-                                            distinct, input.edges, stream_of(task)));
+                                            distinct, input.edges, yoke_stream(task)));
     YOKE_TRY_CUDA(for_each(task, input.edges, [=] __device__(uint32_t edge) {
         entries[edge] = edge < *distinct ? layout.entry(edges[edge]) : 0;
     }));
@@ -121,8 +121,8 @@ GPU_FUNCTION(yoke_triangles_orient) {
                     part_of<tri_census>(task, TRI_ORIENT_CENSUS)};
     if (task->begin[2] == 0) {
         YOKE_TRY_CUDA(cudaMemsetAsync(receive.degrees, 0, input.vertices * sizeof(uint32_t),
-                                      stream_of(task)));
-        YOKE_TRY_CUDA(cudaMemsetAsync(receive.census, 0, sizeof(tri_census), stream_of(task)));
+                                      yoke_stream(task)));
+        YOKE_TRY_CUDA(cudaMemsetAsync(receive.census, 0, sizeof(tri_census), yoke_stream(task)));
     }
     YOKE_TRY_CUDA(for_each(task, task->end[2] - task->begin[2], receive));
     if (task->end[2] < input.edges)

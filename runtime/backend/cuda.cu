@@ -2,7 +2,9 @@
 #include <algorithm>
 #include <atomic>
 #include <cstdio>
+#include <mutex>
 #include <new>
+#include <utility>
 
 #include "runtime/backend/backend.h"
 
@@ -65,21 +67,39 @@ enum memory_kind classify(void *unit, const void *memory, size_t bytes) {
     return pinned ? MEMORY_PINNED : MEMORY_PAGEABLE;
 }
 
+/* What Yoke registered itself: the rest of the pinned memory is the program's to unpin. */
+struct Pin {
+    const void *memory;
+    Pin *next;
+} * pins;
+std::mutex pins_lock;
+
 yoke_status pin(void *unit, const void *memory, size_t bytes) {
     if (classify(unit, memory, bytes) == MEMORY_PINNED)
         return YOKE_OK; /* a portable registration serves every GPU */
     ENTER(unit);
-    if (cudaHostRegister(const_cast<void *>(memory), bytes, cudaHostRegisterPortable) ==
-        cudaSuccess)
-        return YOKE_OK;
-    return yoke_fail(YOKE_SYSTEM, "cannot pin memory: %s", cudaGetErrorString(cudaGetLastError()));
+    Pin *entry = new (std::nothrow) Pin{memory, nullptr};
+    if (!entry || cudaHostRegister(const_cast<void *>(memory), bytes, cudaHostRegisterPortable) !=
+                      cudaSuccess) {
+        delete entry;
+        return yoke_fail(YOKE_SYSTEM, "cannot pin memory: %s",
+                         cudaGetErrorString(cudaGetLastError()));
+    }
+    std::lock_guard<std::mutex> guard(pins_lock);
+    entry->next = std::exchange(pins, entry);
+    return YOKE_OK;
 }
 
 void unpin(void *unit, const void *memory) {
-    if (classify(unit, memory, 1) != MEMORY_PINNED)
-        return;
     ENTER(unit);
-    cudaHostUnregister(const_cast<void *>(memory));
+    std::lock_guard<std::mutex> guard(pins_lock);
+    Pin **link = &pins;
+    while (*link && (*link)->memory != memory)
+        link = &(*link)->next;
+    if (*link) {
+        cudaHostUnregister(const_cast<void *>(memory));
+        delete std::exchange(*link, (*link)->next);
+    }
 }
 
 yoke_status copy(void *unit, int queue, const struct move *move) {
