@@ -50,7 +50,7 @@ static bool due_for_trial(const struct series *series) {
     return series->skips >= 2 << 2 * series->trials;
 }
 
-struct pace history_pace(struct history *history, struct history_key key) {
+struct pace history_pace(struct history *history, struct history_key key, bool typical) {
     /* One sample of another shape may be a spike, and must not keep a device from a first try. */
     double prior = estimate(&record_for(history, key.rough)->alone, SAMPLES, 1);
     const struct record *record = record_for(history, key.exact);
@@ -59,7 +59,8 @@ struct pace history_pace(struct history *history, struct history_key key) {
     pace.known = record->alone.count + record->shared.count > 0 && !due_for_trial(&record->alone);
     if (due_for_trial(&record->shared))
         pace.shared = fmin(pace.shared, estimate(&record->alone, SAMPLES, prior));
-    if (due_for_trial(&record->alone))
+    /* A first try is no use if moving kept data would spoil the sample. */
+    if (due_for_trial(&record->alone) && (typical || record->alone.count > 0))
         pace.alone = fmin(pace.alone, prior) * (record->alone.count ? 1 : BENEFIT_OF_DOUBT);
     return pace;
 }

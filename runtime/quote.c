@@ -108,9 +108,14 @@ static void add_flushes(yoke_runtime *runtime, const struct job *job, const doub
                      fmin(data_missing_on_host(&runtime->store, job, i), missing ? missing[i] : 1));
     if (load.fixed + load.divided == 0)
         return;
-    double rate = STAGED_RATE * runtime->gpus[1]->device.specs.down;
-    quote->setup += STAGED_LAG + load.fixed / rate;
-    quote->seconds += load.divided / rate;
+    /* What this device then writes will most likely have to go back for the next job. */
+    const struct specs *link = &runtime->gpus[1]->device.specs;
+    double trips = 1, rate = STAGED_RATE * link->down;
+    for (int i = 0; i < job->operand_count; i++)
+        trips = operand_is_written(&job->operands[i]) && job->operands[i].data->kept ? 2 : trips;
+    quote->setup += trips * (2 * (STAGED_LAG + link->latency) + load.fixed / rate);
+    quote->seconds += trips * load.divided / rate;
+    quote->typical &= trips == 1;
 }
 
 int useful_workers(const yoke_runtime *runtime, const struct job *job) {

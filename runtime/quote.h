@@ -10,7 +10,7 @@ struct quote {
     double seconds; /* and in proportion, for the whole job */
     double least;   /* the shortest that any task takes */
     double limit;   /* the largest share for which these figures hold */
-    bool typical;   /* no kept data has to move, so the run says something about the next */
+    bool typical;   /* the next run will find the data where this one does, and can learn from it */
 
     /* For GPUs. */
     double feed; /* the fraction of the cores' speed that is lost while this GPU works */

@@ -40,7 +40,7 @@ static void price(struct scheduler *scheduler, struct ledger *ledger, int device
         scheduler->quote(scheduler->context, ledger->job, device, budget, &account->quote);
     if (account->quote.able) {
         account->key = history_key(ledger->job, device, &account->quote);
-        account->pace = history_pace(&scheduler->history, account->key);
+        account->pace = history_pace(&scheduler->history, account->key, account->quote.typical);
     }
 }
 
