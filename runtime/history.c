@@ -8,24 +8,27 @@
 
 /* A device that has never run a job alone is tried if its prior comes this close to winning. */
 #define BENEFIT_OF_DOUBT 0.8
-enum { MOST_TRIALS = 5 }; /* after which the interval stays at 2048 runs */
+/* A busy machine or a cold cache can slow every device by up to this much. So such a pace is no
+ * reason to prefer a device that has not been timed, nor to doubt the prior for another shape. */
+#define COMMON_SLOWDOWN 2.5
+enum { MOST_TRIALS = 5 }; /* after which the interval stops growing */
 
 struct history_key history_key(const struct job *job, int device, const struct quote *quote) {
-    uint64_t hash = mix(mix((uint64_t)device, (uintptr_t)job->spec->cpu), (uintptr_t)quote->kernel);
+    uint64_t kind = (uintptr_t)job->spec->cpu,
+             own = mix((uint64_t)device + 1, (uintptr_t)quote->kernel);
     for (const char *letter = job->name; *letter; letter++)
-        hash = mix(hash, (unsigned char)*letter);
+        kind = mix(kind, (unsigned char)*letter);
     for (int i = 0; i < job->operand_count; i++) {
         const struct operand *operand = &job->operands[i];
-        hash = mix(hash, (uint64_t)operand->size << 8 | (uint64_t)(operand->axis[0] + 1) << 5 |
-                             operand->access << 2 | (quote->pinned[i] ? 2U : 0U) |
-                             (operand->data->kept ? 1U : 0U));
+        kind = mix(kind, (uint64_t)operand->size << 8 | (uint64_t)(operand->axis[0] + 1) << 4 |
+                             operand->access << 1 | (operand->data->kept ? 1U : 0U));
+        own = mix(own, quote->pinned[i]);
     }
-    double seconds = quote->setup + quote->seconds;
-    struct history_key key = {.rough = mix(hash, (uint64_t)ilogb(seconds))};
-    key.exact = mix(hash, (uint64_t)llround(8 * log2(job->one_core_seconds)));
+    uint64_t shape = mix(kind, (uint64_t)llround(8 * log2(job->one_core_seconds)));
     for (int axis = AXIS_I; axis <= AXIS_K; axis++)
-        key.exact = mix(key.exact, (uint64_t)job->range[axis]);
-    return key;
+        shape = mix(shape, (uint64_t)job->range[axis]);
+    uint64_t duration = (uint64_t)ilogb(quote->setup + quote->seconds);
+    return (struct history_key){mix(shape, own), mix(mix(kind, duration), own), shape};
 }
 
 static struct record *record_for(struct history *history, uint64_t key) {
@@ -47,21 +50,33 @@ static double estimate(const struct series *series, int least_count, double othe
 }
 
 static bool due_for_trial(const struct series *series) {
-    return series->skips >= 2 << 2 * series->trials;
+    return series->skips >= (series->count ? 2 : 8) << 2 * series->trials;
+}
+
+/* The pace to expect of a device that has not run this shape. */
+static double expected_pace(struct history *history, struct history_key key) {
+    /* One sample of another shape may be a spike, and must not keep a device from a first try. */
+    double rough = estimate(&record_for(history, key.rough)->alone, SAMPLES, 1);
+    if (rough > COMMON_SLOWDOWN || rough < 1 / COMMON_SLOWDOWN)
+        return rough;
+    return clamp(estimate(&record_for(history, key.any_device)->alone, 1, 1), 1, COMMON_SLOWDOWN);
 }
 
 struct pace history_pace(struct history *history, struct history_key key, bool typical) {
-    /* One sample of another shape may be a spike, and must not keep a device from a first try. */
-    double prior = estimate(&record_for(history, key.rough)->alone, SAMPLES, 1);
+    double prior = expected_pace(history, key);
     const struct record *record = record_for(history, key.exact);
-    struct pace pace = {estimate(&record->alone, 1, estimate(&record->shared, 1, prior))};
-    pace.shared = estimate(&record->shared, 1, pace.alone);
-    pace.known = record->alone.count + record->shared.count > 0 && !due_for_trial(&record->alone);
-    if (due_for_trial(&record->shared))
-        pace.shared = fmin(pace.shared, estimate(&record->alone, SAMPLES, prior));
+    const struct series *alone = &record->alone, *shared = &record->shared;
+    struct pace pace = {estimate(alone, 1, estimate(shared, 1, 1)),
+                        .known = alone->count + shared->count > 0};
+    pace.alone = pace.known ? pace.alone : prior;
+    pace.shared = estimate(shared, 1, pace.alone);
+    if (due_for_trial(shared))
+        pace.shared = fmin(pace.shared, estimate(alone, SAMPLES, prior));
     /* A first try is no use if moving kept data would spoil the sample. */
-    if (due_for_trial(&record->alone) && (typical || record->alone.count > 0))
-        pace.alone = fmin(pace.alone, prior) * (record->alone.count ? 1 : BENEFIT_OF_DOUBT);
+    if (due_for_trial(alone) && (typical || alone->count > 0)) {
+        pace.alone = alone->count ? fmin(pace.alone, prior) : BENEFIT_OF_DOUBT * fmin(prior, 1);
+        pace.known = false;
+    }
     return pace;
 }
 
@@ -78,7 +93,10 @@ static void note(struct series *series, bool sampled, double pace) {
 
 void history_add(struct history *history, struct history_key key, double share, double pace) {
     bool alone = share > 1 - 1e-9;
-    note(&record_for(history, key.rough)->alone, alone, pace);
+    if (alone) {
+        note(&record_for(history, key.rough)->alone, true, pace);
+        note(&record_for(history, key.any_device)->alone, true, pace);
+    }
     struct record *record = record_for(history, key.exact);
     note(&record->alone, alone, pace);
     note(&record->shared, share > 0 && !alone, pace);

@@ -27,9 +27,10 @@ struct history {
     } records[RECORDS];
 };
 
-/* A job on a device is filed twice: under its exact shape, and under its rough duration. */
+/* Where a run is filed: under its device and exact shape, its device and rough duration, and its
+ * shape alone. */
 struct history_key {
-    uint64_t exact, rough;
+    uint64_t exact, rough, any_device;
 };
 
 struct history_key history_key(const struct job *job, int device, const struct quote *quote);

@@ -20,7 +20,8 @@ void ledger_update(struct ledger *ledger, double now) {
 }
 
 static double quoted(const struct account *account, double work) {
-    return account->quote.setup + work * account->quote.seconds;
+    return account->quote.setup + account->claims * account->quote.each_claim +
+           work * account->quote.seconds;
 }
 
 /* Work in progress is invisible, so the time taken only bounds the pace: the device has done no
@@ -59,7 +60,7 @@ void ledger_describe(const struct ledger *ledger, struct view *view) {
             .claimed = account->claimed,
             .limit = quote->limit < 1 ? fmax(0, quote->limit - account->claimed) : 1,
             .backlog = account->held_items > 0 ? backlog : 0,
-            .setup = account->claimed > 0 ? 0 : pace * quote->setup,
+            .setup = pace * (quote->each_claim + (account->claimed > 0 ? 0 : quote->setup)),
             .seconds = pace * quote->seconds,
             .least = pace * quote->least,
             .alone = view->unclaimed > 1 - 1e-9 ? account->pace.alone / pace : 1,

@@ -10,6 +10,7 @@ struct account {
     struct pace pace; /* from history, when the job began */
     struct region held;
     int64_t held_items; /* the region's area; it stays right even if the region ran out of memory */
+    int claims;
     double claimed, done;
     double active;  /* seconds for which it has held items, less the cores' time spent feeding */
     int64_t cursor; /* where its last claim ended */

@@ -187,6 +187,9 @@ bool pool_help(struct pool *pool, int seat, bool just_one) {
     bool ran = false;
     for (unsigned open = pool->open_loops; open && !ran; open &= open - 1) {
         struct loop *loop = &pool->loops[__builtin_ctz(open)];
+        /* These come from other cores, and can travel while this thread queues to join. */
+        __builtin_prefetch(&loop->body);
+        __builtin_prefetch(&pool->runs[(loop - pool->loops) * pool->seats + seat], 1);
         if (atomic_fetch_add(&loop->state, USER) & OPEN)
             ran = run_indices(pool, loop, seat, just_one);
         leave(pool, loop);

@@ -134,7 +134,7 @@ static void quote_cores(yoke_runtime *runtime, const struct job *job, struct quo
     if (rereading_seconds(runtime, job, workers) >
         0) { /* even the thinnest share reads one input whole */
         double whole = bytes_only_along(job, 1 - job->axis) / rereading_rate(runtime, job, workers);
-        quote->setup += whole;
+        quote->each_claim = whole;
         quote->seconds -= whole;
     }
     quote->least = job->spec->fans_out ? 0

@@ -5,12 +5,13 @@
 #include "runtime/cells.h"
 
 struct quote {
-    bool able;      /* the device has a function for the job, and room for its smallest task */
-    double setup;   /* seconds that any share costs */
-    double seconds; /* and in proportion, for the whole job */
-    double least;   /* the shortest that any task takes */
-    double limit;   /* the largest share for which these figures hold */
-    bool typical;   /* the next run will find the data where this one does, and can learn from it */
+    bool able;         /* the device has a function for the job, and room for its smallest task */
+    double setup;      /* seconds that any share costs */
+    double each_claim; /* and any claim */
+    double seconds;    /* and in proportion, for the whole job */
+    double least;      /* the shortest that any task takes */
+    double limit;      /* the largest share for which these figures hold */
+    bool typical; /* the next run will find the data where this one does, and can learn from it */
 
     /* For GPUs. */
     double feed; /* the fraction of the cores' speed that is lost while this GPU works */

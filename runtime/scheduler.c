@@ -204,6 +204,7 @@ static bool offer(struct scheduler *scheduler, struct ledger *ledger, int device
     job_note(job, region_remove(&ledger->open, items));
     account->held_items += box_area(items);
     account->claimed += job_work(job, items);
+    account->claims++;
     account->cursor = items.hi[job->axis];
     settle(scheduler, ledger);
     return true;

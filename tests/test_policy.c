@@ -161,6 +161,16 @@ TEST(policy_recovers_from_an_outlier_even_as_its_first_sample) {
     }
 }
 
+TEST(policy_stays_with_the_better_device_when_the_whole_machine_is_slow) {
+    struct lab *lab = lab_of(2, (struct model[]){{1, 2}, {1.5, 3, .feed = 1}});
+    int losses = 0;
+    for (int run = 0; run < 100; run++) {
+        losses += simulate(lab) > 2.001;
+        assert_in_range(losses, 0, run < 8 ? 0 : 1); /* the other gets one try, after a while */
+    }
+    free(lab);
+}
+
 TEST(policy_learns_that_a_prior_is_wrong) {
     struct lab *lab = lab_of(2, (struct model[]){{1, 1}, {0.1, 30}});
     simulate(lab);

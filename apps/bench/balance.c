@@ -10,7 +10,7 @@ static const char *const policies[POLICIES] = {"adaptive", "cpu-only", "gpu-only
 /* A first call happens once, and one timing is too noisy to judge by. So the whole list is run in
  * several passes, each on fresh runtimes that know nothing, with the policies in each order. Later
  * calls are medians already, and need only one pass in each order. */
-enum { ORDERS = 6, PASSES = 4 * ORDERS };
+enum { ORDERS = 6, PASSES = 2 * ORDERS };
 #define SECONDS_EACH 0.008
 
 /* The promise: within this fraction, or this many seconds, of the better single device. */

@@ -24,6 +24,7 @@ struct factorisation {
     int64_t n, lda, tile;
     int *pivots; /* for each diagonal tile */
     yoke_flow *flow;
+    yoke_data *kept; /* NULL if the caller keeps the matrix, or it is one tile */
 };
 
 static int width_at(const struct factorisation *f, int64_t start) {
@@ -108,11 +109,13 @@ static yoke_status stop_if_bad(const yoke_task *task) {
 /* Reading a finished column on the host also brings it down, while the GPU works on the next. */
 static yoke_status submit_inspection(const struct factorisation *f, int64_t k) {
     struct tile_job tile = {.type = f->type, .width = width_at(f, k)};
-    YOKE_TRY(yoke_submit(f->flow, &(yoke_job){"inspect", inspect, .arg = &tile,
-                                              .arg_size = sizeof tile, .range = {1},
-                                              .operands = {block(f, YOKE_READ, k, k, f->n - k),
-                                                           pivot_of(f, YOKE_UPDATE, k)}}));
-    return yoke_submit(f->flow, &(yoke_job){"stop", stop_if_bad, .range = {1},
+    YOKE_TRY(yoke_submit(
+        f->flow,
+        &(yoke_job){"inspect", inspect, .arg = &tile, .arg_size = sizeof tile, .range = {1},
+                    .cost.ops = tile.width,
+                    .operands = {block(f, YOKE_READ, k, k, f->kept ? f->n - k : tile.width),
+                                 pivot_of(f, YOKE_UPDATE, k)}}));
+    return yoke_submit(f->flow, &(yoke_job){"stop", stop_if_bad, .range = {1}, .cost.ops = 1,
                                             .operands = {pivot_of(f, YOKE_READ, k)}});
 }
 
@@ -132,17 +135,16 @@ static yoke_status submit_all(const struct factorisation *f) {
 static yoke_status factorise(yoke_runtime *runtime, struct factorisation *f) {
     /* Tiles stay on the GPUs between steps. If the caller keeps the matrix already, this fails,
      * and they stay all the same. */
-    yoke_data *kept = NULL;
     if (f->n > f->tile)
-        (void)yoke_keep(runtime, f->a, yoke_type_size(f->type), f->n, f->n, f->lda, &kept);
+        (void)yoke_keep(runtime, f->a, yoke_type_size(f->type), f->n, f->n, f->lda, &f->kept);
     yoke_status status = yoke_flow_open(runtime, &f->flow);
     if (status == YOKE_OK) {
         (void)submit_all(f); /* the flow keeps the first failure */
         status = yoke_flow_close(f->flow);
     }
     if (status == YOKE_OK)
-        return yoke_drop(kept);
-    yoke_discard(kept);
+        return yoke_drop(f->kept);
+    yoke_discard(f->kept);
     return status;
 }
 

@@ -7,9 +7,10 @@
 
 #include <math.h>
 
-/* Predictions are not good to better than this, so a smaller gain is not worth the risk. */
+/* Predictions are not good to better than this, so a smaller gain is not worth the risk. Jobs of a
+ * millisecond that were shared for a predicted gain of 0.1 ms took up to twice as long. */
 #define WORTHWHILE_GAIN 0.05
-#define WORTHWHILE_SECONDS 80e-6
+#define WORTHWHILE_SECONDS 0.5e-3
 
 /* A device takes this much of its share, or all of it once that is a small part of the run. */
 #define PORTION 0.65
@@ -97,6 +98,8 @@ static struct team form_team(const struct view *view, bool cores, bool gpus) {
 static struct team best_team(const struct view *view) {
     struct team cores = form_team(view, true, false), gpus = form_team(view, false, true);
     struct team best = cores.finish <= gpus.finish && view->devices[0].usable ? cores : gpus;
+    if (view->grain >= 1) /* one item cannot be shared */
+        return best;
     struct team both = form_team(view, true, true);
     return both.finish < (1 - WORTHWHILE_GAIN) * best.finish - WORTHWHILE_SECONDS ? both : best;
 }

@@ -13,7 +13,7 @@ struct device_view {
 
     /* Predictions, in seconds. Those of the cores assume that no GPU needs feeding. */
     double backlog; /* until it has finished what it has */
-    double setup;   /* still to be paid before it can do anything */
+    double setup;   /* that another claim would cost, however small */
     double seconds; /* for the whole job */
     double least;   /* for its smallest task */
     double alone;   /* a factor on these, if it runs the whole job by itself */
