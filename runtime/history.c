@@ -62,7 +62,7 @@ static double expected_pace(struct history *history, struct history_key key) {
     return clamp(estimate(&record_for(history, key.any_device)->alone, 1, 1), 1, COMMON_SLOWDOWN);
 }
 
-struct pace history_pace(struct history *history, struct history_key key, bool typical) {
+struct pace history_pace(struct history *history, struct history_key key, bool may_try) {
     double prior = expected_pace(history, key);
     const struct record *record = record_for(history, key.exact);
     const struct series *alone = &record->alone, *shared = &record->shared;
@@ -70,10 +70,9 @@ struct pace history_pace(struct history *history, struct history_key key, bool t
                         .known = alone->count + shared->count > 0};
     pace.alone = pace.known ? pace.alone : prior;
     pace.shared = estimate(shared, 1, pace.alone);
-    if (due_for_trial(shared))
+    if (may_try && due_for_trial(shared))
         pace.shared = fmin(pace.shared, estimate(alone, SAMPLES, prior));
-    /* A first try is no use if moving kept data would spoil the sample. */
-    if (due_for_trial(alone) && (typical || alone->count > 0)) {
+    if (may_try && due_for_trial(alone)) {
         pace.alone = alone->count ? fmin(pace.alone, prior) : BENEFIT_OF_DOUBT * fmin(prior, 1);
         pace.known = false;
     }

@@ -34,7 +34,8 @@ struct history_key {
 };
 
 struct history_key history_key(const struct job *job, int device, const struct quote *quote);
-struct pace history_pace(struct history *history, struct history_key key, bool typical);
+/* With `may_try`, a device that has long had no work is given the benefit of the doubt. */
+struct pace history_pace(struct history *history, struct history_key key, bool may_try);
 
 /* Notes a run in which the device could have taken part. `share` is what it did, which may be 0. */
 void history_add(struct history *history, struct history_key key, double share, double pace);

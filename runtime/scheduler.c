@@ -40,7 +40,9 @@ static void price(struct scheduler *scheduler, struct ledger *ledger, int device
         scheduler->quote(scheduler->context, ledger->job, device, budget, &account->quote);
     if (account->quote.able) {
         account->key = history_key(ledger->job, device, &account->quote);
-        account->pace = history_pace(&scheduler->history, account->key, account->quote.typical);
+        /* Trying the cores must not drag kept data off a GPU, where the next job wants it. */
+        account->pace = history_pace(&scheduler->history, account->key,
+                                     account->quote.typical || device != CORES);
     }
 }
 
@@ -144,9 +146,9 @@ static void learn(struct scheduler *scheduler, const struct ledger *ledger) {
     mark_usable(scheduler, ledger, &view);
     for (int device = 0; device < view.count; device++) {
         const struct account *account = ledger->accounts[device];
-        if (!view.devices[device].usable || !account->quote.typical)
-            continue;
-        history_add(&scheduler->history, account->key, account->done, ledger_pace(ledger, device));
+        if (view.devices[device].usable)
+            history_add(&scheduler->history, account->key,
+                        account->quote.typical ? account->done : 0, ledger_pace(ledger, device));
     }
 }
 
