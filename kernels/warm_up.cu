@@ -26,7 +26,7 @@ void load_cholesky(const yoke_task *task) {
     T one = {1}, *a = static_cast<T *>(task->scratch), *b = a + size_t{n} * n,
       *work = b + size_t{n} * n;
     Real real_one = 1;
-    cusolverDnHandle_t solver;
+    cusolverDnHandle_t solver = nullptr;
     if (solver_for(task, &solver) != YOKE_OK)
         return;
     cublasOperation_t turned = sizeof(T) == sizeof(Real) ? CUBLAS_OP_T : CUBLAS_OP_C;

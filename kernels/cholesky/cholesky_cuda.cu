@@ -27,7 +27,7 @@ static yoke_status operate(const yoke_task *task) {
         return yoke_cublas_status(gemm(yoke_cublas(task), left, right, m, n, job.depth, &minus_one,
                                        at(first), ld(first), at(second), ld(second), &one, at(2),
                                        ld(2)));
-    cusolverDnHandle_t solver;
+    cusolverDnHandle_t solver = nullptr;
     int elements;
     YOKE_TRY(solver_for(task, &solver));
     TRY_SOLVER(workspace(solver, half, job.width, at(0), ld(0), &elements));
