@@ -253,7 +253,7 @@ void pool_for(struct pool *pool, int64_t count, void (*run)(void *, int64_t), vo
         run_indices(pool, loop, seat, false);
         leave(pool, loop);
     }
-    for (struct patience patience = {0}; !finished;)
+    for (struct patience patience = {0}; !atomic_load(&finished);)
         be_patient(&patience);
 }
 
