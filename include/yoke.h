@@ -199,8 +199,8 @@ typedef struct yoke_job {
     void *arg;
     size_t arg_size; /* if set, yoke_submit copies this many bytes of *arg; YOKE_MAX_ARG at most */
 
-    /* Items along I and J, and the length of K. J and K may be left 0 if no operand follows them.
-     */
+    /* Items along I and J, and the length of K. J and K may be left 0 if no operand
+     * follows them. */
     int64_t range[3];
     int64_t grain[3];      /* cuts fall on multiples of these; 0 means 1 */
     const double *weights; /* for uneven items on a line: range[0] + 1 running totals, from 0 */

@@ -1,5 +1,4 @@
-/* What every GPU function needs: a name that the runtime can find, and errors turned to statuses.
- */
+/* What every GPU function needs: a name that the runtime can find, and the public CUDA helpers. */
 #ifndef KERNELS_CUDA_CUH
 #define KERNELS_CUDA_CUH
 

@@ -64,8 +64,8 @@ static struct candidate evaluate(const struct job *job, const int64_t cuts[3], s
         bool lingers = operand->access == YOKE_READ && !operand_follows(operand, innermost);
         cells->uploads[i] = loads / distinct;
         candidate.least_memory += bytes;
-        /* An output that changes with every step is in three: reserved, computed, and coming down.
-         */
+        /* An output that changes with every step needs three buffers: one reserved, one being
+         * computed, and one coming down. */
         bool in_three = operand->access != YOKE_READ && innermost != AXIS_K;
         candidate.memory += bytes * (loads == 1 || lingers ? 1 : in_three ? fmin(3, loads) : 2);
         /* The first load, or the last store, overlaps nothing. */

@@ -1,5 +1,5 @@
-/* The checking mode: tries a job's functions on copies, to see that they keep to what it declares.
- */
+/* The checking mode: tries a job's functions on copies, to see that they keep to what
+ * it declares. */
 #ifndef RUNTIME_GUARD_H
 #define RUNTIME_GUARD_H
 

@@ -1,5 +1,5 @@
-/* A GPU's intake: claims items, and plans their steps one at a time, as far ahead as memory lets.
- */
+/* A GPU's intake: claims items, and plans their steps one at a time, as far ahead as
+ * memory lets. */
 #include <stdlib.h>
 
 #include "runtime/gpu.h"

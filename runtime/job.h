@@ -1,5 +1,5 @@
-/* A job as the runtime holds it: the caller's description, checked, and with its defaults filled.
- */
+/* A job as the runtime holds it: the caller's description, checked, and with its
+ * defaults filled. */
 #ifndef RUNTIME_JOB_H
 #define RUNTIME_JOB_H
 

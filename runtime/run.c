@@ -8,8 +8,8 @@
 /* No GPU gets data up and a result back in less than this, so shorter jobs skip the scheduler. */
 #define TOO_SMALL_SECONDS 50e-6
 
-/* Whether the cores are bound to get all of the job, so that the scheduler has nothing to decide.
- */
+/* Whether the cores are bound to get all of the job, so that the scheduler has nothing
+ * to decide. */
 static bool is_for_cores(const yoke_runtime *runtime, const struct job *job, double seconds) {
     const yoke_job *spec = job->spec;
     if (!spec->cpu)

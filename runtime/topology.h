@@ -18,8 +18,8 @@ struct topology {
     char model[96];
 };
 
-/* `workers` = 0 takes one seat for each core that the affinity mask and the cgroup's quota allow.
- */
+/* `workers` = 0 takes one seat for each core that the affinity mask and the cgroup's
+ * quota allow. */
 yoke_status topology_open(struct topology *topology, int workers);
 void topology_close(struct topology *topology);
 

@@ -3,8 +3,8 @@
 #include <stdlib.h>
 #include <string.h>
 
-/* The references are loops over the test's own memory, and would take most of its time if checked.
- */
+/* The references are loops over the test's own memory, and would take most of its time
+ * if checked. */
 #define UNCHECKED __attribute__((no_sanitize("address", "thread", "undefined")))
 
 UNCHECKED static int64_t index_of(struct sample matrix, int64_t row, int64_t col) {

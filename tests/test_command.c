@@ -10,8 +10,8 @@
 
 #include "tests/shell.h"
 
-/* The value at a path such as "devices.1.share" in the last output. It lasts until the next call.
- */
+/* The value at a path such as "devices.1.share" in the last output. It lasts until the
+ * next call. */
 static json_t *at(const char *path) {
     static json_t *json;
     json_decref(json);

@@ -79,8 +79,8 @@ static int log_uniform(unsigned *seed, double low, double high) {
     return (int)(low * pow(high / low, rand_r(seed) / (double)RAND_MAX));
 }
 
-/* Sizes lie about the points where one device overtakes the other, since the choice is hard there.
- */
+/* Sizes lie about the points where one device overtakes the other, since the choice is
+ * hard there. */
 void cases_for_balance(struct cases *cases, bool quick, unsigned seed) {
     if (!quick) {
         EACH (size, "64", "192", "320", "512", "768", "1536")

@@ -35,8 +35,8 @@ static void fill(yoke_runtime *runtime, const struct matrix *to, const void *fro
              &(struct filling){to, from});
 }
 
-/* The generator's memory is in huge pages, which a user's malloc is not. Pinned memory usually is.
- */
+/* The generator's memory is in huge pages, which a user's malloc is not. Pinned memory
+ * usually is. */
 static yoke_status make(yoke_runtime *runtime, const struct problem *problem, yoke_type type,
                         int64_t rows, int64_t cols, struct matrix *matrix) {
     char spec[64];

@@ -10,8 +10,8 @@
 yoke_status check_product(yoke_runtime *runtime, const struct matrix *a, const struct matrix *b,
                           const struct matrix *c);
 
-/* Whether A = L L^H to within rounding, with L's diagonal positive. It reads lower triangles only.
- */
+/* Whether A = L L^H to within rounding, with L's diagonal positive. It reads lower
+ * triangles only. */
 yoke_status check_cholesky(yoke_runtime *runtime, const struct matrix *a,
                            const struct matrix *factor);
 

@@ -13,8 +13,8 @@ void *__wrap_blas_memory_alloc(int position);
 void __wrap_blas_memory_free(void *buffer);
 
 /* OpenBLAS picks its kernels by the processor's model number, and gives one newer than itself the
- * SSE3 kernels, at a sixth of the speed. Unless the user has chosen, the instruction set decides.
- */
+ * SSE3 kernels, at a sixth of the speed. Unless the user has chosen, the instruction
+ * set decides. */
 char *__wrap_getenv(const char *name) {
     char *value = __real_getenv(name);
 #ifdef __x86_64__

@@ -1,5 +1,5 @@
-/* yoke_gemm: checks its arguments, and turns a row-major product into the column-major C' = B' A'.
- */
+/* yoke_gemm: checks its arguments, and turns a row-major product into the column-major C' =
+ * B' A'. */
 #include "kernels/dense/dense.h"
 #include "kernels/product/product.h"
 

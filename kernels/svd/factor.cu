@@ -79,8 +79,8 @@ template <class T> static yoke_status qr(const yoke_task *task, svd_factoring &j
     int m = job.rows, n = job.columns, ld = static_cast<int>(task->part[FACTOR_MATRIX].stride);
     int qr_works, q_works;
     Native *below = data_of<Native>(task, FACTOR_MATRIX) + n;
-    /* The scratch holds the reflectors' factors, `info`, and on a fresh cache line, the workspace.
-     */
+    /* The scratch holds the reflectors' factors, `info`, and on a fresh cache line,
+     * the workspace. */
     size_t taken = (static_cast<size_t>(n) / THREADS + 1) * THREADS;
     Native *tau = static_cast<Native *>(task->scratch), *work = tau + taken;
     int *info = reinterpret_cast<int *>(tau + n); /* of bad arguments only */

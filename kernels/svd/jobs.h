@@ -37,8 +37,8 @@ static inline struct svd_steps svd_steps_of(struct view view, yoke_part part) {
 
 /* ---- Round: each pair of neighbouring blocks is made more orthogonal, and trades places. ---- */
 
-/* Of 64 x 64 complex doubles, a pair's Gram matrix and its rotations fill 130 of an SM's 227 KiB.
- */
+/* Of 64 x 64 complex doubles, a pair's Gram matrix and its rotations fill 130 of an SM's
+ * 227 KiB. */
 enum { SVD_BLOCK = 32, SVD_PAIR = 2 * SVD_BLOCK };
 
 struct svd_round {

@@ -1,6 +1,6 @@
 /* Ranks on the cores. Any order of the vertices gives the right count, and a rough order of degree
- * gives nearly the least work. So degrees come from a sample, and are sorted by class in one pass.
- */
+ * gives nearly the least work. So degrees come from a sample, and are sorted by class in
+ * one pass. */
 #include <stdlib.h>
 #include <string.h>
 

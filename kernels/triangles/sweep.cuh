@@ -79,8 +79,8 @@ __device__ uint32_t look_up(Vector<Entry> vector, uint32_t wanted, const Set &se
 }
 
 /* A warp sweeps up to 32 prefixes, which its first lanes hold. Their lengths differ widely, so it
- * lays their vectors end to end in *places*, and takes 32 places a round. Returns this lane's hits.
- */
+ * lays their vectors end to end in *places*, and takes 32 places a round. Returns this
+ * lane's hits. */
 template <class Set, class Tally>
 __device__ uint32_t sweep(const tri_view &view, bool holds, tri_prefix prefix, const Set &set,
                           const Tally &tally) {

@@ -4,8 +4,8 @@
 
 #include "runtime/backend/backend.h"
 
-/* Loads the module and counts the GPUs. YOKE_NO_DEVICE comes with the reason that there are none.
- */
+/* Loads the module and counts the GPUs. YOKE_NO_DEVICE comes with the reason that there
+ * are none. */
 yoke_status cuda_load(const struct backend **backend, int *gpus);
 
 /* A GPU function of the loaded module, or NULL. */
