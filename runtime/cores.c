@@ -24,7 +24,6 @@ struct grid {
 };
 
 struct lease {
-    yoke_runtime *runtime;
     struct job *job;
     struct box items;
     struct grid grid;
@@ -91,14 +90,7 @@ static struct grid choose_grid(const yoke_runtime *runtime, const struct job *jo
 static void run_task(void *arg, int64_t index) {
     struct lease *lease = arg;
     struct job *job = lease->job;
-    struct box items = lease->items;
-    for (int axis = AXIS_I; axis <= AXIS_J; axis++) {
-        int64_t count = lease->grid.tasks[axis], place = index % count;
-        items =
-            box_slice(items, axis, job_cut(job, lease->items, axis, (double)place / (double)count),
-                      job_cut(job, lease->items, axis, (double)(place + 1) / (double)count));
-        index /= count;
-    }
+    struct box items = job_piece(job, lease->items, lease->grid.tasks, index);
     if (box_empty(items))
         return;
 
@@ -112,10 +104,10 @@ static void run_task(void *arg, int64_t index) {
         if (!box_empty(part))
             call.task.part[i] = operand_part(operand, operand->host + offset, operand->stride);
     }
-    const struct device *cores = &lease->runtime->cores;
+    const struct device *cores = &job->runtime->cores;
     double start = yoke_now();
     cores->backend->launch(cores->unit, QUEUE_LANE, call_run, &call.task);
-    struct counters *counters = &cores->counters[pool_seat(lease->runtime->pool)];
+    struct counters *counters = &cores->counters[pool_seat(job->runtime->pool)];
     add_seconds(&counters->busy,
                 (yoke_now() - start) * (job->spec->fans_out ? cores->counter_sets : 1));
     add_seconds(&counters->work, job->one_core_seconds * job_work(job, items));
@@ -134,7 +126,7 @@ static void bring_operands(yoke_runtime *runtime, struct job *job, struct box it
 
 void cores_run(yoke_runtime *runtime, struct job *job) {
     bring_operands(runtime, job, job_items(job));
-    struct lease lease = {runtime, job, job_items(job)};
+    struct lease lease = {job, job_items(job)};
     lease.grid =
         choose_grid(runtime, job, lease.items, job->one_core_seconds, (struct gpu_load){0});
     pool_for(runtime->pool, task_count(lease.grid), run_task, &lease);
@@ -143,11 +135,11 @@ void cores_run(yoke_runtime *runtime, struct job *job) {
 static void finish_lease(void *arg) {
     struct lease *lease = arg;
     const struct job *job = lease->job;
-    if (lease->runtime->cuda == CUDA_DORMANT && job_has_gpu_function(job) &&
+    if (job->runtime->cuda == CUDA_DORMANT && job_has_gpu_function(job) &&
         !cost_is_given(&job->spec->cost))
-        starter_note_missed(lease->runtime, job, job_work(job, lease->items),
+        starter_note_missed(job->runtime, job, job_work(job, lease->items),
                             yoke_now() - lease->started);
-    scheduler_commit(&lease->runtime->scheduler, lease->job, CORES, lease->items, yoke_now());
+    scheduler_commit(&job->runtime->scheduler, lease->job, CORES, lease->items, yoke_now());
     free(lease);
 }
 
@@ -161,8 +153,8 @@ static void start_lease(yoke_runtime *runtime, struct claim claim, struct gpu_lo
         return;
     }
     double seconds = claim.pace * job->one_core_seconds * job_work(job, claim.items);
-    *lease = (struct lease){runtime, job, claim.items,
-                            choose_grid(runtime, job, claim.items, seconds, gpus), yoke_now()};
+    *lease = (struct lease){job, claim.items, choose_grid(runtime, job, claim.items, seconds, gpus),
+                            yoke_now()};
     pool_post(runtime->pool,
               (struct loop_body){run_task, lease, task_count(lease->grid), finish_lease, lease});
 }

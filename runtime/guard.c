@@ -147,12 +147,7 @@ static yoke_status try_task(struct trial *trial) {
 static yoke_status try_function(struct trial *trial) {
     const struct job *job = trial->job;
     for (int task = 0; trial->kernel && task < CUTS * CUTS; task++) {
-        struct box items = job_items(job);
-        for (int axis = AXIS_I; axis <= AXIS_J; axis++) {
-            double place = axis == AXIS_I ? task % CUTS : (task - task % CUTS) / (double)CUTS;
-            items = box_slice(items, axis, job_cut(job, job_items(job), axis, place / CUTS),
-                              job_cut(job, job_items(job), axis, (place + 1) / CUTS));
-        }
+        struct box items = job_piece(job, job_items(job), (int64_t[]){CUTS, CUTS}, task);
         trial->block = job_block(job, items);
         if (!box_empty(items))
             YOKE_TRY(try_task(trial));

@@ -47,6 +47,18 @@ int64_t job_cut(const struct job *job, struct box items, int axis, double fracti
     return target - work_before(job, below) < work_before(job, above) - target ? below : above;
 }
 
+struct box job_piece(const struct job *job, struct box items, const int64_t counts[2],
+                     int64_t index) {
+    struct box piece;
+    for (int axis = AXIS_I; axis <= AXIS_J; axis++) {
+        double count = (double)counts[axis], place = (double)(index % counts[axis]);
+        piece.lo[axis] = job_cut(job, items, axis, place / count);
+        piece.hi[axis] = job_cut(job, items, axis, (place + 1) / count);
+        index /= counts[axis];
+    }
+    return piece;
+}
+
 struct box operand_elements(const struct operand *operand, struct block block) {
     struct box elements = {{0, 0}, {operand->extent[0], operand->extent[1]}};
     for (int side = 0; side < 2; side++) {

@@ -81,6 +81,11 @@ double job_work(const struct job *job, struct box items);
 /* The cut along `axis` that is nearest to having `fraction` of the work of `items` before it. */
 int64_t job_cut(const struct job *job, struct box items, int axis, double fraction);
 
+/* One of the pieces of equal work that a grid of `counts` cuts `items` into, with I varying
+ * fastest. It may be empty. */
+struct box job_piece(const struct job *job, struct box items, const int64_t counts[2],
+                     int64_t index);
+
 static inline bool operand_follows(const struct operand *operand, int axis) {
     return operand->axis[0] == axis || operand->axis[1] == axis;
 }
